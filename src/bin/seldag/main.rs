@@ -1,0 +1,52 @@
+//! The `seldag` program: compiles one file of LLVM IR, taking llc's options.
+
+mod arguments;
+mod files;
+
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+
+use arguments::{Command, Request};
+use seldag::{Dump, Dumps, Options};
+
+fn compile(request: Request) -> Result<(), String> {
+    let text = files::read(&request.input)?;
+    let name = if request.input == Path::new("-") { "<stdin>".into() } else { request.input.to_string_lossy() };
+    let write_graph = |dump: &Dump<'_>| {
+        request.dot.iter().try_for_each(|directory| std::fs::write(directory.join(dump.file_name()), dump.dot()))
+    };
+    if let Some(directory) = &request.dot {
+        std::fs::create_dir_all(directory)
+            .map_err(|cause| format!("cannot create {}: {cause}", directory.display()))?;
+    }
+    let options = Options {
+        dumps: request.dot.is_some().then(|| Dumps { only: request.only.clone(), receiver: &write_graph }),
+        ..request.options
+    };
+    let output = seldag::compile(&name, &text, &options).map_err(|error| error.to_string())?;
+    if let Some(path) = &request.statistics {
+        files::write(path, output.statistics.json().as_bytes())?;
+    }
+    if let Some(path) = &request.output {
+        files::write(path, &output.bytes)?;
+    }
+    if request.time_passes {
+        _ = std::io::stderr().write_all(output.statistics.table().as_bytes());
+    }
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    let outcome = arguments::parse(std::env::args_os().skip(1)).and_then(|command| match command {
+        Command::Print(text) => files::write(Path::new("-"), text.as_bytes()),
+        Command::Compile(request) => compile(*request),
+    });
+    outcome.map_or_else(
+        |message| {
+            _ = writeln!(std::io::stderr(), "seldag: error: {message}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

@@ -1,0 +1,172 @@
+//! Builds the DAG of one function, block by block. The readers are its clients.
+//!
+//! The builder threads the chain: loads wait on the last side effect, and a side effect waits on the
+//! loads since. It lowers what needs the calling convention or new blocks (calls, switches, stack
+//! allocation), so that later phases meet neither. Blocks may be filled in any order, each once.
+//!
+//! A block that the builder adds to carry on a client's block has that block as its *origin*, which
+//! is the name by which phis know it.
+
+mod call;
+mod control;
+mod finish;
+mod memory;
+mod signature;
+mod switch;
+mod tail_call;
+mod wide_division;
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+
+pub use call::{CallKind, Variadics};
+pub use finish::Flaw;
+pub use signature::{Parameter, Signature};
+pub use switch::SwitchCase;
+
+use crate::abi::{self, Assigner};
+use crate::dag::{Block, FrameSlot, NodeFlags, NodeId, Opcode, SDValue, SelectionDAG, ValueType};
+use crate::isa::Subtarget;
+use crate::module::{Module, SymbolId};
+
+/// What a builder remembers until it finishes. It is kept from function to function for its memory.
+#[derive(Default)]
+pub struct BuilderMemory {
+    pending_loads: Vec<SDValue>,
+    origins: SecondaryMap<Block, PackedOption<Block>>,
+    /// Each phi, with the end of its entries in `incoming`.
+    phis: Vec<(NodeId, usize)>,
+    incoming: Vec<(Block, SDValue)>,
+    /// Each placeholder, with what it stands for once that is known.
+    placeholders: Vec<(SDValue, SDValue)>,
+    /// A block of nodes that belong at the end of another.
+    edge_constants: Vec<(Block, Block)>,
+    switches: Vec<switch::Switch>,
+    tail_calls: Vec<(NodeId, CallKind)>,
+    /// Indirect jumps, which wait until every label is known: block, chain, address and targets.
+    indirect_jumps: Vec<(Block, SDValue, SDValue, Vec<Block>)>,
+    results: Vec<Parameter>,
+}
+
+pub struct Builder<'a> {
+    pub dag: &'a mut SelectionDAG,
+    pub subtarget: &'a Subtarget,
+    pub module: &'a Module,
+    /// Whether to spend time on better code.
+    pub optimize: bool,
+    pub may_use_jump_tables: bool,
+    memory: &'a mut BuilderMemory,
+    /// The last side effect of the current block.
+    root: SDValue,
+    /// Where the caller wants the result stored; it is returned too.
+    result_address: Option<SDValue>,
+    /// For a variadic function: where its named arguments end, and where the other registers are saved.
+    pub variadic: Option<(Assigner, FrameSlot)>,
+    /// The size that the area of outgoing arguments will have.
+    outgoing_size: Option<SDValue>,
+}
+
+impl<'a> Builder<'a> {
+    /// Clears `dag`, and starts in its entry block.
+    pub fn new(
+        dag: &'a mut SelectionDAG,
+        memory: &'a mut BuilderMemory,
+        subtarget: &'a Subtarget,
+        module: &'a Module,
+    ) -> Self {
+        dag.clear();
+        memory.pending_loads.clear();
+        memory.origins.clear();
+        memory.phis.clear();
+        memory.incoming.clear();
+        memory.placeholders.clear();
+        memory.edge_constants.clear();
+        memory.switches.clear();
+        memory.tail_calls.clear();
+        memory.indirect_jumps.clear();
+        memory.results.clear();
+        let root = dag.entry_token(Block::ENTRY);
+        Self {
+            dag,
+            subtarget,
+            module,
+            optimize: true,
+            may_use_jump_tables: true,
+            memory,
+            root,
+            result_address: None,
+            variadic: None,
+            outgoing_size: None,
+        }
+    }
+
+    /// Starts filling `block`.
+    pub fn switch_to(&mut self, block: Block) {
+        self.dag.append_to(block);
+        self.root = self.dag.entry_token(block);
+        self.memory.pending_loads.clear();
+    }
+
+    fn origin(&self, block: Block) -> Block {
+        self.memory.origins[block].expand().unwrap_or(block)
+    }
+
+    /// A new block that carries on the current one.
+    fn continuation(&mut self) -> Block {
+        let block = self.dag.add_block();
+        self.memory.origins[block] = self.origin(self.dag.current_block()).into();
+        block
+    }
+
+    /// The chain for a side effect: the last one, and every load since.
+    #[inline]
+    fn flush(&mut self) -> SDValue {
+        if !self.memory.pending_loads.is_empty() {
+            self.root = self.dag.token_factor(&self.memory.pending_loads);
+            self.memory.pending_loads.clear();
+        }
+        self.root
+    }
+
+    /// A side effect whose only operand is the chain, such as a trap.
+    pub fn effect(&mut self, opcode: Opcode) {
+        let chain = self.flush();
+        self.root = self.dag.node(opcode, ValueType::CHAIN, &[chain]);
+    }
+
+    pub fn symbol_address(&mut self, symbol: SymbolId) -> SDValue {
+        abi::symbol_address(self.dag, self.module, symbol)
+    }
+
+    /// A value that can be used before [`define`](Self::define) says what it is.
+    pub fn placeholder(&mut self, ty: ValueType) -> SDValue {
+        let value = self.dag.leaf(Opcode::Placeholder, ty, self.memory.placeholders.len() as u32, NodeFlags::NONE);
+        self.memory.placeholders.push((value, value));
+        value
+    }
+
+    pub fn define(&mut self, placeholder: SDValue, value: SDValue) {
+        self.memory.placeholders[self.dag[placeholder].immediate as usize].1 = value;
+    }
+
+    /// A phi of the current block, with a value for each block that may precede it.
+    pub fn phi(&mut self, ty: ValueType, incoming: impl IntoIterator<Item = (Block, SDValue)>) -> SDValue {
+        let phi = self.dag.node(Opcode::Phi, ty, &[]);
+        self.memory.incoming.extend(incoming);
+        self.memory.phis.push((phi.node(), self.memory.incoming.len()));
+        phi
+    }
+
+    /// Starts making pure nodes for an operand of a phi, before its predecessor need be known.
+    pub fn begin_edge_value(&mut self) -> Block {
+        let (current, aside) = (self.dag.current_block(), self.dag.add_block());
+        self.dag.append_to(aside);
+        current
+    }
+
+    /// Puts those nodes at the end of `predecessor`, and goes back to the block that the phi is in.
+    pub fn end_edge_value(&mut self, predecessor: Block, current: Block) {
+        self.memory.edge_constants.push((self.dag.current_block(), predecessor));
+        self.dag.append_to(current);
+    }
+}

@@ -1,0 +1,34 @@
+//! What a function takes and returns. An aggregate is one parameter for each of its scalars.
+
+use crate::dag::{Extension, ValueType};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Parameter {
+    pub ty: ValueType,
+    /// How the sender widens a narrow integer.
+    pub extension: Option<Extension>,
+    /// The size and alignment of the bytes that this pointer stands for, which are passed on the stack.
+    pub by_value: Option<(u64, u64)>,
+    /// What this pointer is promised to be a multiple of.
+    pub align: u64,
+    /// This pointer says where the result goes.
+    pub is_result_address: bool,
+    /// Nothing that the function reaches through this pointer is reached in another way.
+    pub is_unaliased: bool,
+    /// Of a result: its place in the aggregate, in case that must be returned in memory.
+    pub offset: u64,
+}
+
+impl Parameter {
+    pub fn new(ty: ValueType) -> Self {
+        Self { ty, extension: None, by_value: None, align: 1, is_result_address: false, is_unaliased: false, offset: 0 }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Signature {
+    /// At a variadic call, the unnamed arguments too.
+    pub parameters: Vec<Parameter>,
+    pub results: Vec<Parameter>,
+    pub is_variadic: bool,
+}

@@ -1,0 +1,25 @@
+//! Combines on loads and stores.
+//!
+//! None changes the number, width or order of volatile or atomic accesses, and none touches a byte
+//! that the program did not. A load that replaces one load takes its place in the list and its
+//! place in the chain. Memory is little-endian.
+
+mod address;
+mod extend;
+mod merge;
+mod narrow;
+
+pub use extend::{extend_load, extend_masked_load, extend_masked_load_in_register};
+pub use merge::StoreMerger;
+pub use narrow::{narrow_scalar_load, narrow_vector_load};
+
+use crate::dag::{Load, NodeId, SDValue, SelectionDAG};
+
+/// Does `new` instead of the load `old`, `offset` bytes further on, and returns its value.
+fn reload(dag: &mut SelectionDAG, old: NodeId, new: Load, offset: u64) -> SDValue {
+    dag.insert_before(old);
+    let address = dag.offset_address(new.address, offset);
+    let node = dag.load(Load { address, memory: new.memory.offset_by(offset), ..new });
+    dag.replace_all_uses(old.result(1), node.result(1));
+    node.value()
+}

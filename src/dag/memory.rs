@@ -1,0 +1,254 @@
+//! Memory nodes: what they carry, typed views of them, and making them.
+
+use super::{NodeId, Opcode, Ordering, SDValue, SelectionDAG, ValueType};
+
+/// How a value is made wider than it is in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extension {
+    Zero,
+    Sign,
+}
+
+impl Extension {
+    /// The node that extends a value in this way.
+    pub fn opcode(self) -> Opcode {
+        [Opcode::Zext, Opcode::Sext][self as usize]
+    }
+
+    pub fn load_opcode(self) -> Opcode {
+        [Opcode::ZextLoad, Opcode::SextLoad][self as usize]
+    }
+
+    pub fn masked_load_opcode(self) -> Opcode {
+        [Opcode::MaskedZextLoad, Opcode::MaskedSextLoad][self as usize]
+    }
+}
+
+/// The alignment, volatility and ordering of an access, and the width in memory of a narrow one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemOperand(pub(super) u32);
+
+const ALIGN: u32 = 0x1f;
+const VOLATILE: u32 = 1 << 5;
+const ORDERING_SHIFT: u32 = 6;
+const ORDERING: u32 = 7 << ORDERING_SHIFT;
+const EXPANDING: u32 = 1 << 9;
+const NARROW_SHIFT: u32 = 10;
+
+impl MemOperand {
+    /// A plain access at an address that is a multiple of `align`.
+    pub fn aligned(align: u64) -> Self {
+        Self(align.trailing_zeros().min(ALIGN))
+    }
+
+    pub fn volatile(self) -> Self {
+        Self(self.0 | VOLATILE)
+    }
+
+    pub fn atomic(self, ordering: Ordering) -> Self {
+        Self(self.0 & !ORDERING | (ordering as u32) << ORDERING_SHIFT)
+    }
+
+    /// Of a masked access: the enabled lanes lie side by side in memory.
+    pub fn expanding(self) -> Self {
+        Self(self.0 | EXPANDING)
+    }
+
+    /// The same kind of access, `offset` bytes further on.
+    pub fn offset_by(self, offset: u64) -> Self {
+        Self(self.0 & !ALIGN | offset.trailing_zeros().min(self.0 & ALIGN))
+    }
+
+    pub fn align(self) -> u64 {
+        1 << (self.0 & ALIGN)
+    }
+
+    pub fn is_volatile(self) -> bool {
+        self.0 & VOLATILE != 0
+    }
+
+    pub fn is_expanding(self) -> bool {
+        self.0 & EXPANDING != 0
+    }
+
+    pub fn ordering(self) -> Ordering {
+        Ordering::ALL[(self.0 & ORDERING) as usize >> ORDERING_SHIFT]
+    }
+
+    /// Neither volatile nor atomic, so that it may be merged, narrowed, moved or dropped.
+    #[inline]
+    pub fn is_plain(self) -> bool {
+        self.0 & (VOLATILE | ORDERING) == 0
+    }
+
+    pub(super) fn narrow_lane(self) -> ValueType {
+        ValueType::int(self.0 >> NARROW_SHIFT)
+    }
+
+    fn immediate(self, narrow: Option<ValueType>) -> u32 {
+        self.0 & ((1 << NARROW_SHIFT) - 1) | narrow.map_or(0, ValueType::lane_bits) << NARROW_SHIFT
+    }
+}
+
+/// A `load`, `zext_load` or `sext_load`. Its results are the value and a chain.
+#[derive(Clone, Copy, Debug)]
+pub struct Load {
+    pub chain: SDValue,
+    pub address: SDValue,
+    pub ty: ValueType,
+    /// The kind of extension, and the type in memory.
+    pub extension: Option<(Extension, ValueType)>,
+    pub memory: MemOperand,
+}
+
+impl Load {
+    /// A load that does not extend.
+    pub fn new(chain: SDValue, address: SDValue, ty: ValueType, memory: MemOperand) -> Self {
+        Self { chain, address, ty, extension: None, memory }
+    }
+
+    pub fn memory_type(&self) -> ValueType {
+        self.extension.map_or(self.ty, |(_, narrow)| narrow)
+    }
+}
+
+/// A load of the lanes that `mask` enables; the others come from `passthrough`, and are not touched.
+#[derive(Clone, Copy, Debug)]
+pub struct MaskedLoad {
+    pub load: Load,
+    pub mask: SDValue,
+    pub passthrough: SDValue,
+}
+
+/// A `store`, or a `trunc_store` if `memory_type` is narrower than the value. Its result is a chain.
+#[derive(Clone, Copy, Debug)]
+pub struct Store {
+    pub chain: SDValue,
+    pub value: SDValue,
+    pub address: SDValue,
+    pub memory_type: ValueType,
+    pub memory: MemOperand,
+}
+
+/// A store of the lanes that `mask` enables.
+#[derive(Clone, Copy, Debug)]
+pub struct MaskedStore {
+    pub store: Store,
+    pub mask: SDValue,
+}
+
+impl SelectionDAG {
+    /// Of a node whose opcode accesses memory.
+    #[inline]
+    pub fn mem_operand(&self, node: NodeId) -> MemOperand {
+        MemOperand(self[node].immediate)
+    }
+
+    #[inline]
+    fn load_view(&self, node: NodeId, [plain, zero, sign]: [Opcode; 3]) -> Option<Load> {
+        let extension = match self[node].opcode {
+            opcode if opcode == plain => None,
+            opcode if opcode == zero => Some((Extension::Zero, self.source_type(node))),
+            opcode if opcode == sign => Some((Extension::Sign, self.source_type(node))),
+            _ => return None,
+        };
+        let operands = self.operands(node);
+        Some(Load {
+            chain: operands[0],
+            address: operands[1],
+            ty: self[node].ty,
+            extension,
+            memory: self.mem_operand(node),
+        })
+    }
+
+    #[inline]
+    pub fn as_load(&self, node: NodeId) -> Option<Load> {
+        self.load_view(node, [Opcode::Load, Opcode::ZextLoad, Opcode::SextLoad])
+    }
+
+    pub fn as_masked_load(&self, node: NodeId) -> Option<MaskedLoad> {
+        let load = self.load_view(node, [Opcode::MaskedLoad, Opcode::MaskedZextLoad, Opcode::MaskedSextLoad])?;
+        Some(MaskedLoad { load, mask: self.operands(node)[2], passthrough: self.operands(node)[3] })
+    }
+
+    #[inline]
+    fn store_view(&self, node: NodeId) -> Store {
+        let operands = self.operands(node);
+        Store {
+            chain: operands[0],
+            value: operands[1],
+            address: operands[2],
+            memory_type: self.source_type(node),
+            memory: self.mem_operand(node),
+        }
+    }
+
+    #[inline]
+    pub fn as_store(&self, node: NodeId) -> Option<Store> {
+        matches!(self[node].opcode, Opcode::Store | Opcode::TruncStore).then(|| self.store_view(node))
+    }
+
+    pub fn as_masked_store(&self, node: NodeId) -> Option<MaskedStore> {
+        (self[node].opcode == Opcode::MaskedStore)
+            .then(|| MaskedStore { store: self.store_view(node), mask: self.operands(node)[3] })
+    }
+
+    #[inline]
+    pub fn load(&mut self, load: Load) -> NodeId {
+        let opcode = load.extension.map_or(Opcode::Load, |(kind, _)| kind.load_opcode());
+        let immediate = load.memory.immediate(load.extension.map(|(_, narrow)| narrow));
+        self.node_with(opcode, load.ty, &[load.chain, load.address], immediate).node()
+    }
+
+    pub fn masked_load(&mut self, MaskedLoad { load, mask, passthrough }: MaskedLoad) -> NodeId {
+        let opcode = load.extension.map_or(Opcode::MaskedLoad, |(kind, _)| kind.masked_load_opcode());
+        let immediate = load.memory.immediate(load.extension.map(|(_, narrow)| narrow));
+        self.node_with(opcode, load.ty, &[load.chain, load.address, mask, passthrough], immediate).node()
+    }
+
+    /// Returns the store's chain.
+    #[inline]
+    pub fn store(&mut self, store: Store) -> SDValue {
+        let narrow = Some(store.memory_type).filter(|&ty| ty != self.ty(store.value));
+        let opcode = if narrow.is_some() { Opcode::TruncStore } else { Opcode::Store };
+        self.node_with(
+            opcode,
+            ValueType::CHAIN,
+            &[store.chain, store.value, store.address],
+            store.memory.immediate(narrow),
+        )
+    }
+
+    /// A store of the whole of `value`.
+    #[inline]
+    pub fn store_value(&mut self, chain: SDValue, value: SDValue, address: SDValue, memory: MemOperand) -> SDValue {
+        self.store(Store { chain, value, address, memory_type: self.ty(value), memory })
+    }
+
+    pub fn masked_store(&mut self, MaskedStore { store, mask }: MaskedStore) -> SDValue {
+        self.node_with(
+            Opcode::MaskedStore,
+            ValueType::CHAIN,
+            &[store.chain, store.value, store.address, mask],
+            store.memory.immediate(None),
+        )
+    }
+
+    /// The address `offset` bytes after `address`.
+    pub fn offset_address(&mut self, address: SDValue, offset: u64) -> SDValue {
+        self.binary_constant(Opcode::Add, address, (offset as i64).into())
+    }
+
+    /// The byte offset of lane `index` of a vector of type `ty`. An index that is poison or out of
+    /// range still gives an offset inside the vector.
+    pub fn lane_offset(&mut self, index: SDValue, ty: ValueType) -> SDValue {
+        let frozen = self.node(Opcode::Freeze, ValueType::I64, &[index]);
+        let clamp = if ty.lanes().is_power_of_two() { Opcode::And } else { Opcode::Umin };
+        let clamped = self.binary_constant(clamp, frozen, (ty.lanes() - 1).into());
+        match ty.lane().bytes() {
+            bytes if bytes.is_power_of_two() => self.binary_constant(Opcode::Shl, clamped, bytes.ilog2().into()),
+            bytes => self.binary_constant(Opcode::Mul, clamped, bytes.into()),
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! The DAG: one graph for a whole function.
+//!
+//! Invariants, all checked by [`SelectionDAG::verify`]:
+//! - Every node but a leaf has a home block, and a place in that block's list. The list starts with
+//!   the block's entry token and ends with its terminator. It is the default schedule: an operand
+//!   stands earlier in the list or in a dominating block, and side effects happen in list order.
+//! - Chains say which of that order matters. They never leave their block.
+//! - Order numbers never fall along a list. A node that is inserted takes its successor's number.
+//! - Every value knows how many uses it has, and every node who its users are.
+//!
+//! Making a node does CSE and constant folding, and nothing else.
+
+mod block;
+mod cfg;
+mod constant;
+mod construct;
+mod fold;
+mod frequency;
+mod graph;
+mod known_bits;
+mod memory;
+mod node;
+mod opcode;
+mod text;
+mod traits;
+mod types;
+mod uses;
+mod verify;
+mod walk;
+
+pub use block::{Block, BlockData, Edge};
+pub use constant::{low_mask, sign_extend};
+pub use graph::{FrameFacts, FrameSlot, SelectionDAG, SlotData};
+pub use known_bits::KnownBits;
+pub use memory::{Extension, Load, MaskedLoad, MaskedStore, MemOperand, Store};
+pub use node::{NodeFlags, NodeId, SDNode, SDValue};
+pub use opcode::{FloatCond, IntCond, Opcode, OpcodeInfo, Ordering, Shape};
+pub use types::ValueType;
+pub use walk::Walk;

@@ -1,0 +1,166 @@
+//! Compiles a module: reads it, hands its functions to threads, and joins what they make.
+//!
+//! A function's output depends on nothing but its own text and the module's declarations, and outputs
+//! are joined in source order, so the bytes are the same on any number of threads.
+
+mod options;
+mod pipeline;
+mod statistics;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use hashbrown::HashMap;
+
+pub use options::{Dumps, FileType, Options};
+pub use statistics::{Phase, Statistics};
+
+use crate::emit::{self, Context};
+use crate::error::{Error, Result, bail};
+use crate::isa::Subtarget;
+use crate::module::SymbolId;
+use crate::reader::{self, Function, ModuleText};
+use crate::target::Target;
+use pipeline::{Job, Pipeline};
+
+/// Less text than this is compiled sooner than a thread is started.
+const TEXT_PER_THREAD: usize = 1 << 15;
+
+/// A compiled module.
+pub struct Output {
+    /// The object file or the assembly text.
+    pub bytes: Vec<u8>,
+    pub statistics: Statistics,
+}
+
+/// Compiles LLVM text IR. `name` is what errors call the input.
+pub fn compile(name: &str, text: &[u8], options: &Options<'_>) -> Result<Output> {
+    compile_text(text, options).map_err(|error| reader::locate(error, name, text))
+}
+
+/// The subtarget of each choice of CPU and features, made once.
+struct Subtargets<'a> {
+    target: &'static Target,
+    options: &'a Options<'a>,
+    list: Vec<Subtarget>,
+    by_attributes: HashMap<[Option<&'a [u8]>; 2], usize>,
+}
+
+impl<'a> Subtargets<'a> {
+    fn make(target: &Target, options: &Options<'_>, [cpu, features]: [Option<&[u8]>; 2]) -> Result<Subtarget> {
+        let (cpu, features) = (cpu.map(String::from_utf8_lossy), String::from_utf8_lossy(features.unwrap_or_default()));
+        let features = target
+            .description
+            .resolve_features(cpu.as_deref().or(options.cpu.as_deref()), &format!("{features},{}", options.features))?;
+        Ok(Subtarget::new(target.description, features, options.relocation_model))
+    }
+
+    /// As in llc, a function's CPU overrides the option, and the option's features override the function's.
+    fn index_for(&mut self, function: &'a Function<'a>) -> Result<usize> {
+        let key = [function.cpu(), function.features()];
+        if let Some(&index) = self.by_attributes.get(&key) {
+            return Ok(index);
+        }
+        self.list.push(Self::make(self.target, self.options, key)?);
+        self.by_attributes.insert(key, self.list.len() - 1);
+        Ok(self.list.len() - 1)
+    }
+}
+
+fn compile_text(text: &[u8], options: &Options<'_>) -> Result<Output> {
+    let mut statistics = Statistics::start();
+    let mut module = ModuleText::scan(text)?;
+    let target = Target::for_triple(options.triple.as_deref().or(module.triple.as_deref()))?;
+    if let Some(abi) = options.abi.as_deref().filter(|abi| !target.abis.contains(abi)) {
+        bail!("unknown ABI `{abi}`; the known ones are {}", target.abis.join(", "));
+    }
+    module.read_variables(&Subtargets::make(target, options, [None; 2])?)?;
+    let name = |function: &Function<'_>| &*module.module.symbols[function.symbol].name;
+    let defined = || module.functions.iter().filter(|function| function.body.is_some());
+    if let Some(only) = options
+        .dumps
+        .as_ref()
+        .and_then(|dumps| dumps.only.as_deref())
+        .filter(|only| !defined().any(|function| name(function) == only.as_bytes()))
+    {
+        bail!("no function named `{only}` is defined");
+    }
+    let mut subtargets = Subtargets { target, options, list: Vec::new(), by_attributes: HashMap::new() };
+    let indices = defined()
+        .map(|function| {
+            subtargets.index_for(function).map_err(|error| error.at(function.offset()).in_function(name(function)))
+        })
+        .collect::<Result<Vec<_>>>()?;
+    let jobs: Vec<Job> = defined()
+        .zip(indices)
+        .enumerate()
+        .map(|(number, (function, index))| Job { number, function, subtarget: &subtargets.list[index] })
+        .collect();
+    let context = Context {
+        module: &module.module,
+        description: target.description,
+        format: &target.format,
+        relocation_model: options.relocation_model,
+    };
+    statistics.lap(Phase::Read);
+
+    let new_pipeline = || Pipeline::new(&module, target, context, options);
+    let bytes = if options.file_type == FileType::Assembly {
+        let functions = run_jobs(&jobs, options, &mut statistics, new_pipeline, Pipeline::print)?;
+        emit::write_assembly(context, &functions)?
+    } else {
+        let functions = run_jobs(&jobs, options, &mut statistics, new_pipeline, Pipeline::encode)?;
+        if options.file_type == FileType::Object { emit::write_object(context, &functions)? } else { Vec::new() }
+    };
+    statistics.lap(Phase::Write);
+    Ok(Output { bytes, statistics })
+}
+
+/// Each function's output in order, or the error of the first that fails.
+fn run_jobs<'m, 'a: 'm, T: Send>(
+    jobs: &[Job<'m, 'a>],
+    options: &Options<'_>,
+    statistics: &mut Statistics,
+    new_pipeline: impl Fn() -> Pipeline<'m, 'a> + Sync,
+    finish: fn(&mut Pipeline<'m, 'a>, SymbolId) -> T,
+) -> Result<Vec<(SymbolId, T)>> {
+    let size = |job: &Job<'_, '_>| job.function.body.as_ref().map_or(0, ExactSizeIterator::len);
+    let useful = (jobs.iter().map(size).sum::<usize>() / TEXT_PER_THREAD).clamp(1, jobs.len().max(1));
+    let threads = if useful == 1 {
+        1
+    } else {
+        options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from).min(useful)
+    };
+    let mut queue: Vec<&Job> = jobs.iter().collect();
+    if threads > 1 {
+        // A large function that came last would leave the other threads idle.
+        queue.sort_by_key(|job| std::cmp::Reverse(size(job)));
+    }
+    let (next, first_failure) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
+    let work = || {
+        let (mut pipeline, mut results) = (new_pipeline(), Vec::new());
+        while let Some(job) = queue.get(next.fetch_add(1, Ordering::Relaxed)) {
+            if job.number < first_failure.load(Ordering::Relaxed) {
+                let result =
+                    pipeline.compile(job).map(|()| (job.function.symbol, finish(&mut pipeline, job.function.symbol)));
+                first_failure.fetch_min(if result.is_err() { job.number } else { usize::MAX }, Ordering::Relaxed);
+                results.push((job.number, result));
+            }
+        }
+        (results, pipeline.into_statistics())
+    };
+    let shares = match threads {
+        1 => vec![work()],
+        _ => rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .map_err(|cause| Error::new(format!("cannot start threads: {cause}")))?
+            .broadcast(|_| work()),
+    };
+    let mut results = Vec::with_capacity(jobs.len());
+    for (own, share) in shares {
+        results.extend(own);
+        statistics.add(&share);
+    }
+    results.sort_unstable_by_key(|(number, _)| *number);
+    results.into_iter().map(|(_, result)| result).collect()
+}

@@ -1,0 +1,154 @@
+//! The phases that one function goes through, and the memory that one thread keeps for them.
+
+use super::{Options, Phase, Statistics};
+use crate::combine::DAGCombiner;
+use crate::dump::{Dump, Subject};
+use crate::emit::{self, CodeEmitter, Context, FunctionCode, FunctionText};
+use crate::error::{Error, Result};
+use crate::isa::Subtarget;
+use crate::layout::Layout;
+use crate::machine::MachineFunction;
+use crate::module::SymbolId;
+use crate::reader::{BodyReader, Function, ModuleText};
+use crate::regalloc::{self, Allocator};
+use crate::select::{self, SelectorMemory};
+use crate::target::Target;
+
+pub struct Job<'m, 'a> {
+    /// Its place among the module's definitions.
+    pub number: usize,
+    pub function: &'m Function<'a>,
+    pub subtarget: &'m Subtarget,
+}
+
+pub struct Pipeline<'m, 'a> {
+    target: &'static Target,
+    context: Context<'m>,
+    options: &'m Options<'m>,
+    statistics: Statistics,
+    reader: BodyReader<'m, 'a>,
+    combiner: DAGCombiner,
+    selector: SelectorMemory,
+    machine: MachineFunction,
+    allocator: Allocator,
+    layout: Layout,
+    emitter: CodeEmitter,
+    /// How many dumps of the current function there have been.
+    dumps: usize,
+}
+
+impl<'m, 'a> Pipeline<'m, 'a> {
+    pub fn new(
+        module: &'m ModuleText<'a>,
+        target: &'static Target,
+        context: Context<'m>,
+        options: &'m Options<'m>,
+    ) -> Self {
+        let (combiner, selector, machine, allocator, layout, emitter) = Default::default();
+        Self {
+            target,
+            context,
+            options,
+            statistics: Statistics::start(),
+            reader: BodyReader::new(module),
+            combiner,
+            selector,
+            machine,
+            allocator,
+            layout,
+            emitter,
+            dumps: 0,
+        }
+    }
+
+    /// Takes a function as far as one list of instructions, for [`encode`](Self::encode) or [`print`](Self::print).
+    pub fn compile(&mut self, job: &Job<'m, 'a>) -> Result<()> {
+        self.run_phases(job).map_err(|error| {
+            error.at(job.function.offset()).in_function(&self.context.module.symbols[job.function.symbol].name)
+        })
+    }
+
+    fn run_phases(&mut self, job: &Job<'m, 'a>) -> Result<()> {
+        let (target, subtarget) = (self.target, job.subtarget);
+        let optimize = self.options.optimize && job.function.may_be_optimized();
+        self.dumps = 0;
+
+        self.reader.read(job.function, subtarget, &target.variadics, optimize)?;
+        self.statistics.nodes += self.reader.dag.node_bound() as u64;
+        self.end_dag_phase(job, Phase::Read, "built")?;
+        if optimize {
+            self.combiner.run(&mut self.reader.dag, &subtarget.legality, false);
+            self.end_dag_phase(job, Phase::Combine, "combined")?;
+        }
+        let has_changed =
+            crate::legalize::legalize(&mut self.reader.dag, subtarget, self.context.module, target.custom)?;
+        self.end_dag_phase(job, Phase::Legalize, "legalized")?;
+        if optimize {
+            if has_changed {
+                self.combiner.run(&mut self.reader.dag, &subtarget.legality, true);
+            }
+            self.end_dag_phase(job, Phase::Combine, "recombined")?;
+            select::schedule(&mut self.reader.dag);
+            self.end_dag_phase(job, Phase::Schedule, "scheduled")?;
+        }
+
+        select::select(&self.reader.dag, subtarget, target.select, optimize, &mut self.selector, &mut self.machine)?;
+        self.statistics.lap(Phase::Select);
+        self.dump(job, "selected", true)?;
+        let allocation = self.allocator.allocate(&mut self.machine, target.description);
+        if self.options.verify {
+            self.statistics.lap(Phase::Allocate);
+            regalloc::check(&self.machine, target.description, allocation)?;
+            self.statistics.lap(Phase::Inspect);
+        }
+        let used = self.allocator.rewrite(&mut self.machine, target.description);
+        self.statistics.lap(Phase::Allocate);
+        self.dump(job, "allocated", true)?;
+
+        self.machine.blocks.iter().for_each(|block| (target.peephole)(&mut self.machine.insts[block.range()]));
+        self.layout.run(&mut self.machine, target.description, target.frame, used, optimize)?;
+        self.statistics.lap(Phase::Layout);
+        Ok(())
+    }
+
+    fn end_dag_phase(&mut self, job: &Job<'m, 'a>, phase: Phase, stage: &'static str) -> Result<()> {
+        self.statistics.lap(phase);
+        self.dump(job, stage, false)?;
+        if self.options.verify {
+            self.reader.dag.verify().map_err(|error| Error::new(format!("once {stage}: {error}")))?;
+            self.statistics.lap(Phase::Inspect);
+        }
+        Ok(())
+    }
+
+    fn dump(&mut self, job: &Job<'m, 'a>, stage: &'static str, is_machine: bool) -> Result<()> {
+        let (function, context) = (job.function.symbol, self.context);
+        let is_wanted = |only: &String| only.as_bytes() == &*context.module.symbols[function].name;
+        let Some(dumps) = self.options.dumps.as_ref().filter(|dumps| dumps.only.as_ref().is_none_or(is_wanted)) else {
+            return Ok(());
+        };
+        self.dumps += 1;
+        let subject = if is_machine { Subject::Machine(&self.machine) } else { Subject::Dag(&self.reader.dag) };
+        (dumps.receiver)(&Dump { context, function, number: job.number, step: self.dumps, stage, subject })
+            .map_err(|cause| Error::new(format!("cannot write a dump: {cause}")))?;
+        self.statistics.lap(Phase::Inspect);
+        Ok(())
+    }
+
+    pub fn encode(&mut self, _: SymbolId) -> FunctionCode {
+        let code = self.emitter.encode(&self.layout.code, &self.machine, self.target.description, &self.target.format);
+        self.statistics.lap(Phase::Emit);
+        code
+    }
+
+    pub fn print(&mut self, function: SymbolId) -> FunctionText {
+        let text = emit::function_text(self.context, function, &self.layout.code, &self.machine);
+        self.statistics.lap(Phase::Emit);
+        text
+    }
+
+    pub fn into_statistics(mut self) -> Statistics {
+        self.statistics.rules.extend(self.combiner.rule_counts().filter(|(_, count)| *count > 0));
+        self.statistics
+    }
+}

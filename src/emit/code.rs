@@ -1,0 +1,161 @@
+//! Encodes one function.
+//!
+//! Everything but branches and padding is encoded once. Branches start short and grow until all
+//! reach; they never shrink, so this ends. The pieces are then copied into place.
+
+use super::CodeFormat;
+use crate::isa::{Description, InstInfo, Piece};
+use crate::machine::{Anchor, Branch, Inst, MachineFunction, Marker, PoolEntry, Unwind};
+use crate::module::SymbolId;
+
+/// After this many rounds every branch is made long, so that time stays linear.
+const MAX_ROUNDS: usize = 16;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Relocation {
+    pub offset: u32,
+    pub kind: object::elf::RelocationType,
+    pub target: Anchor,
+    pub addend: i64,
+}
+
+/// What a target's encoder appends to.
+#[derive(Clone, Default)]
+pub struct CodeBuffer {
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+}
+
+/// A function's machine code. Offsets count from its start.
+#[derive(Default)]
+pub struct FunctionCode {
+    pub code: CodeBuffer,
+    pub unwind: Vec<(u32, Unwind)>,
+    pub labels: Vec<(SymbolId, u32)>,
+    pub pool: Vec<PoolEntry>,
+    pub jump_tables: Vec<Vec<u32>>,
+}
+
+/// A marker or a branch, and where it falls among the other instructions' bytes.
+struct Cut {
+    inst: u32,
+    at: u32,
+    size: u8,
+    offset: u32,
+}
+
+/// Keeps its memory from function to function.
+#[derive(Default)]
+pub struct CodeEmitter {
+    straight: CodeBuffer,
+    cuts: Vec<Cut>,
+    block_offsets: Vec<u32>,
+}
+
+impl CodeEmitter {
+    pub fn encode(
+        &mut self,
+        code: &[Inst],
+        function: &MachineFunction,
+        description: &Description,
+        format: &CodeFormat,
+    ) -> FunctionCode {
+        self.straight.bytes.clear();
+        self.straight.relocations.clear();
+        self.cuts.clear();
+        for (index, inst) in (0..).zip(code) {
+            let info = &description.instructions[usize::from(inst.opcode)];
+            let is_branch = info.is(InstInfo::TERMINATOR) && matches!(info.syntax.last(), Some(Piece::Label));
+            if is_branch || inst.opcode == Inst::MARKER {
+                self.cuts.push(Cut {
+                    inst: index,
+                    at: self.straight.bytes.len() as u32,
+                    size: if is_branch { (format.branch_size)(inst, 0) } else { 0 },
+                    offset: 0,
+                });
+            } else {
+                (format.encode)(&mut self.straight, inst);
+            }
+        }
+        self.block_offsets.clear();
+        self.block_offsets.resize(function.blocks.len(), 0);
+        let mut round = 0;
+        while self.grow_branches(code, format, round >= MAX_ROUNDS) {
+            round += 1;
+        }
+        let mut result = self.assemble(code, format);
+        let labels =
+            function.blocks.iter().zip(&self.block_offsets).filter_map(|(block, &offset)| Some((block.label?, offset)));
+        result.labels = labels.chain(function.stray_labels.iter().map(|&label| (label, 0))).collect();
+        result.jump_tables = function
+            .jump_tables
+            .iter()
+            .map(|table| table.iter().map(|&block| self.block_offsets[block as usize]).collect())
+            .collect();
+        result.pool.clone_from(&function.pool);
+        result
+    }
+
+    fn distance(&self, cut: &Cut, inst: &Inst) -> i64 {
+        i64::from(self.block_offsets[inst.imm as usize]) - i64::from(cut.offset)
+    }
+
+    /// Places everything at its present size, and returns whether a branch then had to grow.
+    fn grow_branches(&mut self, code: &[Inst], format: &CodeFormat, make_all_long: bool) -> bool {
+        let mut added = 0;
+        for cut in &mut self.cuts {
+            cut.offset = cut.at + added;
+            if let Some(Marker::Label { block, align }) = code[cut.inst as usize].marker() {
+                cut.size = (cut.offset.wrapping_neg() & (u32::from(align) - 1)) as u8;
+                self.block_offsets[block as usize] = cut.offset + u32::from(cut.size);
+            }
+            added += u32::from(cut.size);
+        }
+        let mut has_grown = false;
+        for index in 0..self.cuts.len() {
+            let (cut, inst) = (&self.cuts[index], &code[self.cuts[index].inst as usize]);
+            if inst.opcode != Inst::MARKER {
+                let size =
+                    (format.branch_size)(inst, if make_all_long { i32::MAX.into() } else { self.distance(cut, inst) })
+                        .max(cut.size);
+                has_grown |= size > std::mem::replace(&mut self.cuts[index].size, size);
+            }
+        }
+        has_grown
+    }
+
+    fn assemble(&self, code: &[Inst], format: &CodeFormat) -> FunctionCode {
+        let mut result = FunctionCode::default();
+        let out = &mut result.code;
+        out.bytes.reserve_exact(
+            self.straight.bytes.len() + self.cuts.iter().map(|cut| usize::from(cut.size)).sum::<usize>(),
+        );
+        out.relocations.reserve_exact(self.straight.relocations.len());
+        let (mut copied, mut relocations) = (0, self.straight.relocations.iter().peekable());
+        let mut copy_up_to = |out: &mut CodeBuffer, end: u32| {
+            let shift = out.bytes.len() as u32 - copied;
+            while let Some(relocation) = relocations.next_if(|relocation| relocation.offset < end) {
+                out.relocations.push(Relocation { offset: relocation.offset + shift, ..*relocation });
+            }
+            out.bytes.extend_from_slice(&self.straight.bytes[copied as usize..end as usize]);
+            copied = end;
+        };
+        for cut in &self.cuts {
+            let inst = &code[cut.inst as usize];
+            match inst.marker() {
+                Some(Marker::Unwind(change)) => result.unwind.push((cut.offset, change)),
+                Some(Marker::Label { .. }) if cut.size == 0 => {}
+                Some(Marker::Label { .. }) => {
+                    copy_up_to(out, cut.at);
+                    (format.pad)(&mut out.bytes, cut.size.into());
+                }
+                None => {
+                    copy_up_to(out, cut.at);
+                    (format.encode)(out, &inst.placed(Branch { distance: self.distance(cut, inst), size: cut.size }));
+                }
+            }
+        }
+        copy_up_to(out, self.straight.bytes.len() as u32);
+        result
+    }
+}

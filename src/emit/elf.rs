@@ -1,0 +1,314 @@
+//! Writes a relocatable ELF object.
+//!
+//! Contents are laid down first and references settled last, when every definition has its place.
+//! A relative reference within one section is worked out here; only symbols that are defined or
+//! referred to enter the symbol table.
+
+use cranelift_entity::SecondaryMap;
+use hashbrown::HashMap;
+use object::write::{self, Object, SectionId, SymbolSection};
+use object::{
+    BinaryFormat, ComdatKind, Endianness, RelocationFlags, SectionFlags, SectionKind, SymbolFlags, SymbolScope, elf,
+};
+
+use super::data::{DataSink, write_data};
+use super::section::{Contents, Section};
+use super::{Context, FunctionCode, unwind};
+use crate::error::{Error, Result, bail};
+use crate::machine::Anchor;
+use crate::module::{Binding, Chunk, SymbolId, Visibility};
+
+/// A place in the object.
+pub(super) type Spot = (SectionId, u64);
+
+#[derive(Clone, Copy)]
+pub(super) enum Target {
+    Spot(Spot),
+    Symbol(SymbolId),
+    /// Through the GOT, which only the linker can do.
+    Indirect(SymbolId),
+}
+
+pub(super) struct Reference {
+    pub place: Spot,
+    pub kind: elf::RelocationType,
+    pub target: Target,
+    pub minus: Option<SymbolId>,
+    pub addend: i64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    spot: Option<Spot>,
+    size: u64,
+    is_code: bool,
+    written: Option<write::SymbolId>,
+}
+
+struct Writer<'a> {
+    context: Context<'a>,
+    object: Object<'a>,
+    sections: HashMap<Section<'a>, SectionId>,
+    /// Each section in a group, in the order of their making.
+    grouped: Vec<(SymbolId, SectionId)>,
+    /// The end of what is being written.
+    here: Spot,
+    entries: SecondaryMap<SymbolId, Entry>,
+    references: Vec<Reference>,
+    pool: HashMap<(SectionId, &'a [u8]), u64>,
+}
+
+pub fn write_object<'a>(context: Context<'a>, functions: &'a [(SymbolId, FunctionCode)]) -> Result<Vec<u8>> {
+    let mut object = Object::new(BinaryFormat::Elf, context.format.architecture, Endianness::Little);
+    if !context.module.source_name.is_empty() && !context.module.source_name.contains(&0) {
+        object.add_file_symbol(context.module.source_name.clone());
+    }
+    let stack_note = object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
+    let (sections, entries, pool) = Default::default();
+    let mut writer = Writer {
+        context,
+        object,
+        sections,
+        grouped: Vec::new(),
+        here: (stack_note, 0),
+        entries,
+        references: Vec::new(),
+        pool,
+    };
+    let starts: Vec<Spot> = functions.iter().map(|(symbol, code)| writer.function(*symbol, code)).collect();
+    write_data(&context, &mut writer)?;
+    if !functions.is_empty() {
+        let section = writer.object.add_section(Vec::new(), b".eh_frame".to_vec(), SectionKind::ReadOnlyData);
+        let table = unwind::frame_table(&context, functions, &starts, section, &mut writer.references)?;
+        writer.object.set_section_data(section, table, 8);
+    }
+    writer.finish()
+}
+
+impl<'a> DataSink<'a> for Writer<'a> {
+    fn enter(&mut self, section: Section<'a>, align: u64) {
+        let id = *self.sections.entry(section).or_insert_with_key(|section| {
+            let id = self.object.add_section(
+                Vec::new(),
+                section.name.to_vec(),
+                if section.contents == Contents::Zeros { SectionKind::UninitializedData } else { SectionKind::Data },
+            );
+            let (sh_type, _, letters) = section.contents.attributes();
+            let flags = [
+                (letters.contains('w'), elf::SHF_WRITE),
+                (letters.contains('x'), elf::SHF_EXECINSTR),
+                (section.comdat.is_some(), elf::SHF_GROUP),
+            ];
+            let sh_flags =
+                flags.into_iter().filter(|(is_set, _)| *is_set).fold(elf::SHF_ALLOC, |all, (_, flag)| all | flag);
+            *self.object.section_flags_mut(id) = SectionFlags::Elf { sh_type, sh_flags };
+            self.grouped.extend(section.comdat.map(|group| (group, id)));
+            id
+        });
+        let section = self.object.section_mut(id);
+        self.here = (id, if section.is_bss() { section.append_bss(0, align) } else { section.append_data(&[], align) });
+    }
+
+    fn define(&mut self, symbol: SymbolId, size: u64) {
+        self.entries[symbol] = Entry { spot: Some(self.here), size, ..Entry::default() };
+    }
+
+    fn define_common(&mut self, symbol: SymbolId, size: u64) {
+        self.entries[symbol].size = size;
+    }
+
+    fn define_alias(&mut self, symbol: SymbolId, target: SymbolId, offset: i64) {
+        let entry = self.entries[target];
+        self.entries[symbol] = Entry {
+            spot: entry.spot.map(|(section, start)| (section, start.wrapping_add_signed(offset))),
+            size: entry.size.saturating_sub(offset as u64),
+            ..entry
+        };
+    }
+
+    fn chunk(&mut self, chunk: &Chunk) {
+        match *chunk {
+            Chunk::Bytes(ref bytes) => _ = self.append(bytes),
+            Chunk::Zeros(count) if self.object.section(self.here.0).is_bss() => {
+                _ = self.object.append_section_bss(self.here.0, count, 1)
+            }
+            Chunk::Zeros(count) => (0..count)
+                .step_by(4096)
+                .for_each(|done| _ = self.append(&[0; 4096][..(count - done).min(4096) as usize])),
+            Chunk::Address(address) => self.address(
+                address.bytes,
+                Target::Symbol(address.symbol),
+                address.minus,
+                address.addend,
+                address.minus.is_some(),
+            ),
+        }
+    }
+}
+
+impl<'a> Writer<'a> {
+    fn append(&mut self, bytes: &[u8]) -> Spot {
+        let start = self.here;
+        self.here.1 = self.object.append_section_data(start.0, bytes, 1) + bytes.len() as u64;
+        start
+    }
+
+    fn address(&mut self, bytes: u8, target: Target, minus: Option<SymbolId>, addend: i64, is_relative: bool) {
+        let kinds = if is_relative { self.context.format.relative } else { self.context.format.absolute };
+        let place = self.append(&[0; 8][..bytes.into()]);
+        self.references.push(Reference { place, kind: kinds[usize::from(bytes == 8)], target, minus, addend });
+    }
+
+    fn function(&mut self, symbol: SymbolId, function: &'a FunctionCode) -> Spot {
+        let context = self.context;
+        self.enter(context.code_section(symbol), context.format.function_align.max(context.symbol(symbol).align));
+        let bytes = &function.code.bytes;
+        let (section, start) = self.append(bytes);
+        self.entries[symbol] =
+            Entry { spot: Some((section, start)), size: bytes.len() as u64, is_code: true, written: None };
+        for &(label, offset) in &function.labels {
+            self.entries[label].spot = Some((section, start + u64::from(offset)));
+        }
+        let pool: Vec<Spot> = function.pool.iter().map(|entry| self.constant(symbol, entry)).collect();
+        let tables: Vec<Spot> =
+            function.jump_tables.iter().map(|table| self.jump_table(symbol, table, (section, start))).collect();
+        for relocation in &function.code.relocations {
+            let target = match relocation.target {
+                Anchor::Symbol(id) => Target::Symbol(id),
+                Anchor::Got(id) => Target::Indirect(id),
+                Anchor::Pool(index) => Target::Spot(pool[index as usize]),
+                Anchor::Table(index) => Target::Spot(tables[index as usize]),
+                Anchor::None | Anchor::Slot(_) => continue,
+            };
+            self.references.push(Reference {
+                place: (section, start + u64::from(relocation.offset)),
+                kind: relocation.kind,
+                target,
+                minus: None,
+                addend: relocation.addend,
+            });
+        }
+        (section, start)
+    }
+
+    fn constant(&mut self, function: SymbolId, bytes: &'a [u8]) -> Spot {
+        self.enter(self.context.constant_section(function), 1);
+        let section = self.here.0;
+        (
+            section,
+            *self
+                .pool
+                .entry((section, bytes))
+                .or_insert_with(|| self.object.append_section_data(section, bytes, bytes.len() as u64)),
+        )
+    }
+
+    fn jump_table(&mut self, function: SymbolId, offsets: &[u32], code: Spot) -> Spot {
+        let bytes = self.context.table_entry_bytes();
+        self.enter(self.context.constant_section(function), bytes.into());
+        let start = self.here;
+        for &offset in offsets {
+            let from_table = if bytes == 4 { self.here.1 - start.1 } else { 0 };
+            self.address(bytes, Target::Spot(code), None, i64::from(offset) + from_table as i64, bytes == 4);
+        }
+        start
+    }
+
+    fn written_symbol(&mut self, id: SymbolId) -> write::SymbolId {
+        let (symbol, entry) = (&self.context.module.symbols[id], self.entries[id]);
+        *self.entries[id].written.get_or_insert_with(|| {
+            let (bind, scope) = match symbol.binding {
+                Binding::Global | Binding::Common => (elf::STB_GLOBAL, SymbolScope::Dynamic),
+                Binding::Weak => (elf::STB_WEAK, SymbolScope::Dynamic),
+                Binding::Internal | Binding::Private => (elf::STB_LOCAL, SymbolScope::Compilation),
+            };
+            let (section, value, kind) = match entry.spot {
+                Some((section, offset)) => (
+                    SymbolSection::Section(section),
+                    offset,
+                    if entry.is_code { elf::STT_FUNC } else { elf::STT_OBJECT },
+                ),
+                None if symbol.binding == Binding::Common => (SymbolSection::Common, symbol.align, elf::STT_OBJECT),
+                None => (SymbolSection::Undefined, 0, elf::STT_NOTYPE),
+            };
+            let visibility = match symbol.visibility {
+                Visibility::Default => elf::STV_DEFAULT,
+                Visibility::Hidden => elf::STV_HIDDEN,
+                Visibility::Protected => elf::STV_PROTECTED,
+            };
+            let flags = SymbolFlags::Elf {
+                st_info: elf::SymbolInfo::new(bind, kind),
+                st_other: elf::SymbolOther::default().with_visibility(visibility),
+            };
+            self.object.add_symbol(write::Symbol {
+                name: symbol.name.to_vec(),
+                value,
+                size: entry.size,
+                kind: object::SymbolKind::Data,
+                scope,
+                weak: symbol.binding == Binding::Weak,
+                section,
+                flags,
+            })
+        })
+    }
+
+    fn settle(&mut self, Reference { place, kind, target, minus, mut addend }: Reference) -> Result<()> {
+        let (context, format) = (self.context, self.context.format);
+        let is_fixed = |id: SymbolId| {
+            matches!(context.symbol(id).binding, Binding::Internal | Binding::Private)
+                || context.binds_to_own_definition(id) && !format.absolute.contains(&kind)
+        };
+        let spot = match target {
+            Target::Spot(spot) => Some(spot),
+            Target::Symbol(id) if is_fixed(id) => self.entries[id].spot,
+            _ => None,
+        };
+        let origin = match minus {
+            Some(id) => self.entries[id]
+                .spot
+                .filter(|origin| origin.0 == place.0 || spot.is_some_and(|spot| spot.0 == origin.0)),
+            None => Some(place),
+        };
+        let Some(origin) = origin else {
+            bail!("an initializer subtracts the address of a symbol in another section, which ELF cannot express")
+        };
+        if let Some((_, offset)) =
+            spot.filter(|spot| spot.0 == origin.0 && (kind == format.call || format.relative.contains(&kind)))
+        {
+            let (distance, bytes) =
+                (offset as i64 + addend - origin.1 as i64, if kind == format.relative[1] { 8 } else { 4 });
+            self.object.section_mut(place.0).data_mut()[place.1 as usize..][..bytes]
+                .copy_from_slice(&distance.to_le_bytes()[..bytes]);
+            return Ok(());
+        }
+        addend += place.1 as i64 - origin.1 as i64 + spot.map_or(0, |(_, offset)| offset as i64);
+        let symbol = match (spot, target) {
+            (Some((section, _)), _) | (_, Target::Spot((section, _))) => self.object.section_symbol(section),
+            (None, Target::Symbol(id) | Target::Indirect(id)) => self.written_symbol(id),
+        };
+        let relocation =
+            write::Relocation { offset: place.1, symbol, addend, flags: RelocationFlags::Elf { r_type: kind } };
+        self.object.add_relocation(place.0, relocation).map_err(|cause| Error::new(cause.to_string()))
+    }
+
+    fn finish(mut self) -> Result<Vec<u8>> {
+        for (id, symbol) in &self.context.module.symbols {
+            if symbol.is_defined && symbol.binding != Binding::Private {
+                self.written_symbol(id);
+            }
+        }
+        std::mem::take(&mut self.references).into_iter().try_for_each(|reference| self.settle(reference))?;
+        let mut grouped = std::mem::take(&mut self.grouped);
+        grouped.sort_by_key(|(group, _)| *group);
+        for members in grouped.chunk_by(|a, b| a.0 == b.0) {
+            let symbol = self.written_symbol(members[0].0);
+            self.object.add_comdat(write::Comdat {
+                kind: ComdatKind::Any,
+                symbol,
+                sections: members.iter().map(|(_, section)| *section).collect(),
+            });
+        }
+        self.object.write().map_err(|cause| Error::new(cause.to_string()))
+    }
+}

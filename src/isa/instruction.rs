@@ -1,0 +1,85 @@
+//! One row of a target's instruction table.
+
+use super::RegSet;
+
+/// A part of an instruction's assembly syntax.
+#[derive(Clone, Copy, Debug)]
+pub enum Piece {
+    Text(&'static str),
+    /// `spelling` picks one of the register's names.
+    Register {
+        slot: u8,
+        spelling: u8,
+    },
+    Address,
+    Symbol,
+    Label,
+    Immediate {
+        min: i64,
+        max: i64,
+    },
+    Condition(&'static [&'static str]),
+}
+
+pub struct InstInfo {
+    pub flags: u16,
+    pub fixed_uses: RegSet,
+    /// Fixed results, and registers that are clobbered.
+    pub fixed_defs: RegSet,
+    /// The class of the result and of each source, where the instruction has that operand.
+    pub classes: [Option<u8>; 3],
+    /// The size of its first register operand, in bytes.
+    pub width: u8,
+    /// How much its address operand reads or writes.
+    pub memory_bytes: u8,
+    /// The source that the next opcode takes from memory instead.
+    pub foldable_slot: Option<u8>,
+    pub syntax: &'static [Piece],
+}
+
+impl InstInfo {
+    /// The result must be in the register of the first source.
+    pub const TIED: u16 = 1;
+    pub const COMMUTATIVE: u16 = 1 << 1;
+    pub const SETS_FLAGS: u16 = 1 << 2;
+    pub const READS_FLAGS: u16 = 1 << 3;
+    /// The zero and sign flags describe its result.
+    pub const TESTS_RESULT: u16 = 1 << 4;
+    pub const EFFECT: u16 = 1 << 5;
+    /// It clobbers what the convention does not preserve. Its immediate is the set of argument registers.
+    pub const CALL: u16 = 1 << 6;
+    pub const TERMINATOR: u16 = 1 << 7;
+    /// It leaves the function, after an epilogue. Its immediate is the set of registers that it passes on.
+    pub const LEAVES: u16 = 1 << 8;
+
+    pub const COPY: Self = Self::pseudo(
+        0,
+        &[
+            Piece::Text("copy "),
+            Piece::Register { slot: 1, spelling: u8::MAX },
+            Piece::Text(", "),
+            Piece::Register { slot: 0, spelling: u8::MAX },
+        ],
+    );
+    pub const MARKER: Self = Self::pseudo(Self::EFFECT, &[]);
+    pub const UNREACHABLE: Self = Self::pseudo(Self::TERMINATOR, &[]);
+
+    const fn pseudo(flags: u16, syntax: &'static [Piece]) -> Self {
+        Self {
+            flags,
+            fixed_uses: RegSet::EMPTY,
+            fixed_defs: RegSet::EMPTY,
+            classes: [None; 3],
+            width: 0,
+            memory_bytes: 0,
+            foldable_slot: None,
+            syntax,
+        }
+    }
+
+    /// Whether it has any of `flags`.
+    #[inline]
+    pub fn is(&self, flags: u16) -> bool {
+        self.flags & flags != 0
+    }
+}

@@ -1,0 +1,30 @@
+//! A target with one choice of features.
+
+use super::{Description, Features, Legality};
+
+/// How code finds the addresses of symbols.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RelocationModel {
+    /// The program is linked at a fixed address.
+    #[default]
+    Static,
+    /// The code runs at any address.
+    Pic,
+}
+
+pub struct Subtarget {
+    pub description: &'static Description,
+    pub features: Features,
+    pub legality: Legality,
+    pub relocation_model: RelocationModel,
+}
+
+impl Subtarget {
+    pub fn new(description: &'static Description, features: Features, relocation_model: RelocationModel) -> Self {
+        let mut legality = Legality::new(description.classes.iter().flat_map(|class| class.types.iter().copied()));
+        for entry in description.legality.iter().filter(|entry| features.contains(entry.features)) {
+            legality.set(entry.opcode, entry.ty, entry.from.unwrap_or(entry.ty), entry.action);
+        }
+        Self { description, features, legality, relocation_model }
+    }
+}

@@ -1,0 +1,117 @@
+//! Turns allocated blocks into one list of instructions: with a frame, in a good order, and with only
+//! the branches that this order needs.
+
+mod frame;
+mod order;
+
+pub use frame::{FrameCode, FrameRules, FrameShape};
+
+use crate::error::Result;
+use crate::isa::{Description, InstInfo, RegSet};
+use crate::machine::{Inst, MachineBlock, MachineFunction, Marker, Unwind};
+use frame::Frame;
+
+/// A block that jumps to an indirect jump gets its own copy of one no longer than this, so that the
+/// processor can predict each from its own history.
+const MAX_COPIED_DISPATCH: usize = 16;
+/// Likewise a return, if with its epilogue it is no longer than this.
+const MAX_COPIED_RETURN: usize = 2;
+const LOOP_ALIGN: u8 = 16;
+/// A loop is aligned if it runs this many times for each call, and is seldom entered through the padding.
+const HOT: f32 = 4.0;
+
+/// What layout keeps from function to function, for its memory.
+#[derive(Default)]
+pub struct Layout {
+    orderer: order::Orderer,
+    frame: Frame,
+    /// The result.
+    pub code: Vec<Inst>,
+}
+
+impl Layout {
+    /// `used` are the registers that allocation gave out.
+    pub fn run(
+        &mut self,
+        function: &mut MachineFunction,
+        description: &Description,
+        rules: FrameRules,
+        used: RegSet,
+        optimize: bool,
+    ) -> Result<()> {
+        self.frame.plan(function, description, rules, used)?;
+        self.orderer.arrange(function, description, optimize);
+        self.code.clear();
+        self.code.extend_from_slice(&self.frame.code.prologue);
+        let order = std::mem::take(&mut self.orderer.order);
+        for (place, &number) in order.iter().enumerate() {
+            let (block, next) = (&function.blocks[number as usize], order.get(place + 1).copied());
+            let previous = place.checked_sub(1).map(|previous| &function.blocks[order[previous] as usize]);
+            let falls_in = previous
+                .and_then(|previous| previous.successors.iter().find(|edge| edge.block == number))
+                .map_or(0.0, |edge| edge.frequency);
+            let is_aligned = optimize
+                && self.orderer.is_loop_top[number as usize]
+                && block.frequency >= HOT
+                && falls_in < 0.25 * block.frequency;
+            self.code
+                .push(Inst::marking(Marker::Label { block: number, align: if is_aligned { LOOP_ALIGN } else { 1 } }));
+            self.add_block(function, description, block, next, optimize);
+        }
+        self.orderer.order = order;
+        Ok(())
+    }
+
+    fn add_block(
+        &mut self,
+        function: &MachineFunction,
+        description: &Description,
+        block: &MachineBlock,
+        next: Option<u32>,
+        optimize: bool,
+    ) {
+        let Some((terminator, body)) = function.insts[block.range()].split_last() else { return };
+        self.code.extend(
+            body.iter().filter(|inst| inst.opcode != Inst::DELETED.opcode).map(|inst| self.frame.resolve(*inst)),
+        );
+        let target = match *block.successors.as_slice() {
+            [yes, no] if block.indirect.is_none() && yes.block != no.block => {
+                let is_inverted = Some(yes.block) == next || Some(no.block) != next && no.frequency > yes.frequency;
+                let (taken, other) = if is_inverted { (no, yes) } else { (yes, no) };
+                self.code.push(Inst {
+                    cond: terminator.cond ^ u8::from(is_inverted),
+                    imm: taken.block.into(),
+                    ..*terminator
+                });
+                other.block
+            }
+            [only, ..] if block.indirect.is_none() => only.block,
+            _ => return self.add_exit(description, terminator, next.is_some()),
+        };
+        let successor = &function.blocks[target as usize];
+        let leaves = description.instructions[usize::from(function.insts[successor.last() as usize].opcode)]
+            .is(InstInfo::LEAVES);
+        let is_worth_copying = match successor.indirect {
+            Some(_) => successor.range().len() <= MAX_COPIED_DISPATCH && successor.frequency >= HOT,
+            None => leaves && successor.range().len() + self.frame.code.epilogue.len() <= MAX_COPIED_RETURN,
+        };
+        if Some(target) == next {
+        } else if optimize && is_worth_copying {
+            self.add_block(function, description, successor, next, optimize);
+        } else {
+            self.code.push(Inst { imm: target.into(), ..Inst::new(description.jump) });
+        }
+    }
+
+    /// A terminator that names no block.
+    fn add_exit(&mut self, description: &Description, terminator: &Inst, is_followed: bool) {
+        let leaves = description.instructions[usize::from(terminator.opcode)].is(InstInfo::LEAVES);
+        let epilogue = if leaves { self.frame.code.epilogue.as_slice() } else { &[] };
+        let unwinding =
+            |change: Unwind| (is_followed && !epilogue.is_empty()).then(|| Inst::marking(Marker::Unwind(change)));
+        self.code.extend(unwinding(Unwind::Remember));
+        self.code.extend_from_slice(epilogue);
+        self.code.extend((terminator.opcode != Inst::UNREACHABLE).then(|| self.frame.resolve(*terminator)));
+        self.code.extend(unwinding(Unwind::Restore));
+    }
+}

@@ -1,0 +1,48 @@
+//! What a module holds besides function bodies: symbols, and the bytes of its variables.
+
+mod data;
+mod symbol;
+
+use cranelift_entity::PrimaryMap;
+use hashbrown::HashMap;
+
+pub use data::{Chunk, Data, DataRelocation};
+pub use symbol::{Binding, Symbol, SymbolId, SymbolKind, Visibility};
+
+/// A function that runs before `main` or at exit.
+#[derive(Clone, Copy, Debug)]
+pub struct Initializer {
+    pub function: SymbolId,
+    /// Lower runs earlier at start-up; 65535 is the default.
+    pub priority: u32,
+    pub at_exit: bool,
+}
+
+/// The symbols and variables of one object file.
+#[derive(Default)]
+pub struct Module {
+    pub symbols: PrimaryMap<SymbolId, Symbol>,
+    pub variables: Vec<(SymbolId, Data)>,
+    pub initializers: Vec<Initializer>,
+    pub source_name: Vec<u8>,
+    by_name: HashMap<Box<[u8]>, SymbolId>,
+}
+
+impl Module {
+    /// The symbol called `name`. A new one is an external function until it is changed.
+    pub fn symbol(&mut self, name: &[u8]) -> SymbolId {
+        match self.find(name) {
+            Some(id) => id,
+            None => *self.by_name.entry(name.into()).or_insert(self.symbols.push(Symbol::external(name))),
+        }
+    }
+
+    pub fn find(&self, name: &[u8]) -> Option<SymbolId> {
+        self.by_name.get(name).copied()
+    }
+
+    /// A new private symbol that has no name to be found by.
+    pub fn anonymous_symbol(&mut self, kind: SymbolKind) -> SymbolId {
+        self.symbols.push(Symbol { kind, binding: Binding::Private, is_local: true, ..Symbol::external(b"") })
+    }
+}

@@ -1,0 +1,165 @@
+//! Calls.
+
+use super::{Body, Value};
+use crate::builder::{CallKind, Parameter, Signature};
+use crate::dag::{Opcode, ValueType};
+use crate::error::{Error, Result};
+use crate::reader::attributes::{FunctionAttributes, FunctionFlags, calling_convention, parameter_attributes};
+use crate::reader::intrinsic::Intrinsic;
+use crate::reader::module::{Function, group_number};
+use crate::reader::signature::flatten;
+use crate::reader::types::Type;
+
+/// A call may leave out how the function that it names wants a value passed.
+fn inherit(written: &mut [Parameter], declared: &[Parameter]) {
+    for (written, declared) in
+        written.iter_mut().zip(declared).take_while(|(written, declared)| written.ty == declared.ty)
+    {
+        (written.extension, written.by_value) =
+            (written.extension.or(declared.extension), written.by_value.or(declared.by_value));
+    }
+}
+
+impl<'m, 'a> Body<'_, 'm, 'a> {
+    /// `first` is the word that the instruction starts with.
+    pub(super) fn read_call(&mut self, first: &[u8]) -> Result<Value> {
+        if first != b"call" {
+            self.lexer.expect_word("call")?;
+        }
+        self.read_flags()?;
+        calling_convention(&mut self.lexer)?;
+        let result_attributes = parameter_attributes(&mut self.lexer, &mut self.scratch.types)?;
+        let (result, is_variadic) = (self.ty()?, self.read_function_type()?);
+
+        let start = self.lexer;
+        let symbol = (start.peek() == b'@').then(|| self.module.symbol(&mut self.lexer)).transpose()?;
+        let function: Option<&'m Function<'a>> = symbol.and_then(|symbol| self.module.function(symbol));
+        if let Some(name) =
+            symbol.map(|symbol| &self.module.module.symbols[symbol].name).filter(|name| name.starts_with(b"llvm."))
+        {
+            let intrinsic = function.and_then(|function| function.intrinsic);
+            return self.read_intrinsic_call(
+                intrinsic.ok_or_else(|| {
+                    Error::unsupported(format_args!("the intrinsic `{}`", name.escape_ascii())).at(start.offset)
+                })?,
+                result,
+            );
+        }
+        let mut callee = match symbol {
+            Some(symbol) => self.builder.symbol_address(symbol),
+            None => self.scalar(ValueType::POINTER)?,
+        };
+        self.read_arguments_of_call()?;
+        let mut flags = self.read_call_attributes(false)?;
+
+        let Signature { parameters, results, is_variadic: variadic } = &mut self.scratch.signature;
+        *variadic = is_variadic;
+        results.clear();
+        flatten(&self.scratch.types, result, result_attributes, results)?;
+        if let Some(Function { signature: Some(declared), attributes, .. }) = function {
+            inherit(parameters, &declared.parameters);
+            inherit(results, &declared.results);
+            *variadic |= declared.is_variadic;
+            flags.add(attributes.flags);
+        }
+        let dag = &mut *self.builder.dag;
+        let block = dag.current_block();
+        dag[block].is_cold |= flags.has(FunctionFlags::COLD);
+        dag.frame.returns_twice |= flags.has(FunctionFlags::RETURNS_TWICE);
+        if flags.has(FunctionFlags::NO_LAZY_BINDING) && dag[callee].opcode == Opcode::GotAddress {
+            // As an opaque value, it is loaded from the GOT and not called through the PLT.
+            callee = dag.node(Opcode::Freeze, ValueType::POINTER, &[callee]);
+        }
+        let kind = match first {
+            b"musttail" => CallKind::MustTail,
+            b"tail" if !self.flags.has(FunctionFlags::NO_TAIL_CALLS) => CallKind::Tail,
+            _ => CallKind::Normal,
+        };
+        let values = self.builder.call(callee, &self.scratch.signature, &self.scratch.arguments, kind)?;
+        Ok(self.scratch.locals.pack(result, values))
+    }
+
+    /// Passes the parameter types that a call may spell out, and returns whether they end in `...`.
+    fn read_function_type(&mut self) -> Result<bool> {
+        let (mut is_variadic, mut is_first) = (false, true);
+        if self.lexer.eat(b'(') {
+            while self.lexer.next_in_list(b')', &mut is_first)? {
+                is_variadic = self.lexer.eat_word("...");
+                (!is_variadic).then(|| self.ty()).transpose()?;
+            }
+        }
+        Ok(is_variadic)
+    }
+
+    fn read_arguments_of_call(&mut self) -> Result<()> {
+        self.scratch.signature.parameters.clear();
+        self.scratch.arguments.clear();
+        self.lexer.expect(b'(')?;
+        let mut is_first = true;
+        while self.lexer.next_in_list(b')', &mut is_first)? {
+            if self.lexer.at_word("...") {
+                return Err(Error::unsupported("passing on variadic arguments").at(self.lexer.offset));
+            }
+            let ty = self.ty()?;
+            let attributes = parameter_attributes(&mut self.lexer, &mut self.scratch.types)?;
+            if attributes.by_value.is_some() && ty != Type::Value(ValueType::POINTER) {
+                return Err(self.lexer.error("`byval` needs a pointer"));
+            }
+            let value = self.value(ty)?;
+            flatten(&self.scratch.types, ty, attributes, &mut self.scratch.signature.parameters)?;
+            self.scratch.arguments.extend_from_slice(self.scratch.locals.scalars(&value));
+        }
+        Ok(())
+    }
+
+    /// What follows the arguments. Bundles are for the optimiser only on an intrinsic that does nothing.
+    fn read_call_attributes(&mut self, may_have_bundles: bool) -> Result<FunctionFlags> {
+        let mut flags = FunctionFlags::default();
+        loop {
+            let start = self.lexer;
+            match start.peek() {
+                b'#' if start.peek_second().is_ascii_digit() => {
+                    let number = group_number(&mut self.lexer)?;
+                    flags.add(
+                        self.module
+                            .attribute_groups
+                            .get(&number)
+                            .ok_or_else(|| start.error(format!("the attribute group `#{number}` is not defined")))?
+                            .flags,
+                    );
+                }
+                b'[' if may_have_bundles => self.lexer.skip_group()?,
+                b'[' => return Err(Error::unsupported("an operand bundle").at(start.offset)),
+                b'%' | b',' => return Ok(flags),
+                _ => {
+                    let mut written = FunctionAttributes::default();
+                    if !written.parse_one(&mut self.lexer)? {
+                        return Ok(flags);
+                    }
+                    flags.add(written.flags);
+                }
+            }
+        }
+    }
+
+    fn read_intrinsic_call(&mut self, intrinsic: Intrinsic, result: Type) -> Result<Value> {
+        if intrinsic == Intrinsic::Ignored {
+            if self.lexer.peek() != b'(' {
+                return Err(self.lexer.expected("`(`"));
+            }
+            return self.lexer.skip_group().and_then(|()| self.read_call_attributes(true)).map(|_| Value::Void);
+        }
+        let start = self.lexer;
+        self.read_arguments_of_call()?;
+        self.read_call_attributes(false)?;
+        let arguments = smallvec::SmallVec::<[_; 5]>::from_slice(&self.scratch.arguments);
+        let wanted = self.scratch.types.leaves(result)?;
+        let values = self.build_intrinsic(intrinsic, &arguments, wanted.first().map(|leaf| leaf.0))?;
+        match values.filter(|values| {
+            values.iter().map(|&value| self.builder.dag.ty(value)).eq(wanted.iter().map(|leaf| leaf.0))
+        }) {
+            Some(values) => Ok(self.scratch.locals.pack(result, values)),
+            None => Err(start.error("these are not the types that the intrinsic takes and gives")),
+        }
+    }
+}

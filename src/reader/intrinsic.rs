@@ -1,0 +1,166 @@
+//! The intrinsics that the reader knows, by name.
+
+use crate::dag::Opcode;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intrinsic {
+    /// It tells the optimiser or a debugger something, and has no result.
+    Ignored,
+    /// It returns its first argument.
+    Identity,
+    /// A node of the same meaning. Any arguments beyond the node's operands are hints.
+    Node(Opcode),
+    /// `ctlz` or `cttz`, and the node for when zero is ruled out.
+    Count(Opcode, Opcode),
+    /// An operation, and the node that says whether it overflows; none for an unsigned borrow.
+    Overflow(Opcode, Option<Opcode>),
+    Reduce(Opcode),
+    /// A float reduction in order, from a starting value.
+    ReduceInOrder(Opcode),
+    /// A function of libm, by the name of its `double` form.
+    Math(&'static str),
+    /// A side effect with no operands.
+    Effect(Opcode),
+    /// `scmp` if true, else `ucmp`.
+    ThreeWay(bool),
+    /// A left shift that saturates, signed if true.
+    ShiftSaturating(bool),
+    /// It always gives this integer.
+    Constant(i8),
+    MultiplyAdd,
+    FloatClass,
+    PowerOfInteger,
+    ObjectSize,
+    PointerMask,
+    LoadRelative,
+    Copy {
+        may_overlap: bool,
+    },
+    Fill,
+    MaskedLoad {
+        expands: bool,
+    },
+    MaskedStore {
+        compresses: bool,
+    },
+    StackSave,
+    StackRestore,
+    VaStart,
+    VaCopy,
+}
+
+/// The libm functions that intrinsics become. Each also has a `float` form, which ends in `f`.
+pub const MATH: [&str; 24] = [
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "atan2",
+    "sinh",
+    "cosh",
+    "tanh",
+    "pow",
+    "exp",
+    "exp2",
+    "exp10",
+    "log",
+    "log2",
+    "log10",
+    "round",
+    "roundeven",
+    "lround",
+    "llround",
+    "lrint",
+    "llrint",
+    "ldexp",
+];
+
+fn by_exact_name(name: &str) -> Option<Intrinsic> {
+    use Intrinsic::*;
+    let node = |name: &str| Opcode::ALL.into_iter().find(|opcode| opcode.name() == name);
+    Some(match name {
+        "lifetime"
+        | "dbg"
+        | "assume"
+        | "experimental.noalias.scope.decl"
+        | "donothing"
+        | "sideeffect"
+        | "prefetch"
+        | "va_end"
+        | "var.annotation"
+        | "invariant.end"
+        | "pseudoprobe"
+        | "fake.use"
+        | "codeview.annotation" => Ignored,
+        "expect"
+        | "annotation"
+        | "ptr.annotation"
+        | "launder.invariant.group"
+        | "strip.invariant.group"
+        | "ssa.copy"
+        | "arithmetic.fence" => Identity,
+        "smin" | "smax" | "umin" | "umax" | "abs" | "ctpop" | "bswap" | "bitreverse" | "fshl" | "fshr" | "fabs"
+        | "fma" => Node(node(name)?),
+        "uadd.sat" | "sadd.sat" | "usub.sat" | "ssub.sat" | "fptosi.sat" | "fptoui.sat" => {
+            Node(node(&name.replace('.', "_"))?)
+        }
+        "sqrt" | "floor" | "ceil" | "trunc" | "rint" | "nearbyint" | "copysign" | "minnum" | "maxnum" | "minimum"
+        | "maximum" => Node(node(&format!("f{name}"))?),
+        "minimumnum" => Node(Opcode::Fminnum),
+        "maximumnum" => Node(Opcode::Fmaxnum),
+        "ctlz" => Count(Opcode::Ctlz, Opcode::CtlzNonzero),
+        "cttz" => Count(Opcode::Cttz, Opcode::CttzNonzero),
+        "usub.with.overflow" => Overflow(Opcode::Sub, None),
+        "uadd.with.overflow" | "sadd.with.overflow" | "ssub.with.overflow" | "umul.with.overflow"
+        | "smul.with.overflow" => Overflow(node(&name[1..4])?, node(&format!("{}_overflows", &name[..4]))),
+        "vector.reduce.fadd" => ReduceInOrder(Opcode::Fadd),
+        "vector.reduce.fmul" => ReduceInOrder(Opcode::Fmul),
+        "vector.reduce.fmin" => Reduce(Opcode::Fminnum),
+        "vector.reduce.fmax" => Reduce(Opcode::Fmaxnum),
+        "trap" | "ubsantrap" => Effect(Opcode::Trap),
+        "debugtrap" => Effect(Opcode::DebugTrap),
+        "scmp" | "ucmp" => ThreeWay(name == "scmp"),
+        "sshl.sat" | "ushl.sat" => ShiftSaturating(name == "sshl.sat"),
+        "is.constant" | "invariant.start" => Constant(0),
+        "allow.runtime.check" | "allow.ubsan.check" | "experimental.widenable.condition" => Constant(1),
+        "fmuladd" => MultiplyAdd,
+        "is.fpclass" => FloatClass,
+        "powi" => PowerOfInteger,
+        "objectsize" => ObjectSize,
+        "ptrmask" => PointerMask,
+        "load.relative" => LoadRelative,
+        "memcpy" | "memmove" => Copy { may_overlap: name == "memmove" },
+        "memset" => Fill,
+        "masked.load" | "masked.expandload" => MaskedLoad { expands: name != "masked.load" },
+        "masked.store" | "masked.compressstore" => MaskedStore { compresses: name != "masked.store" },
+        "stacksave" => StackSave,
+        "stackrestore" => StackRestore,
+        "va_start" => VaStart,
+        "va_copy" => VaCopy,
+        _ => match name.strip_prefix("vector.reduce.") {
+            Some(
+                operation @ ("add" | "mul" | "and" | "or" | "xor" | "smin" | "smax" | "umin" | "umax" | "fminimum"
+                | "fmaximum"),
+            ) => Reduce(node(operation)?),
+            _ => Math(MATH.into_iter().find(|known| *known == name)?),
+        },
+    })
+}
+
+/// Whether a part of a name spells a type, as `i32`, `v4f32` and `p0` do.
+fn is_type_suffix(part: &str) -> bool {
+    matches!(part.as_bytes(), [b'i' | b'f' | b'p' | b'v', b'0'..=b'9', ..]) || part.starts_with("sl_")
+}
+
+impl Intrinsic {
+    /// `name` is what follows `llvm.`.
+    pub fn named(name: &str) -> Option<Intrinsic> {
+        let parts: Vec<&str> = name.split('.').take_while(|part| !is_type_suffix(part)).collect();
+        match parts.as_slice() {
+            [family @ ("lifetime" | "dbg" | "expect"), ..] => by_exact_name(family),
+            _ => by_exact_name(&parts.join(".")),
+        }
+    }
+}

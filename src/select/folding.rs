@@ -1,0 +1,91 @@
+//! Whether an operand may become part of its user's instruction.
+
+use super::Selector;
+use crate::dag::{Opcode, SDValue, ValueType};
+use crate::machine::Address;
+
+impl Selector<'_> {
+    /// Whether the pure node `value` may be done again at the root: anywhere but deeper in a loop.
+    #[inline]
+    pub fn can_fold(&self, value: SDValue) -> bool {
+        let (home, here) = (self.dag[value].block, self.dag[self.root].block);
+        home == here || self.dag[value].is_leaf() || self.dag[here].loop_depth <= self.dag[home].loop_depth
+    }
+
+    /// Whether the load `value` may move down to the root, and then be done nowhere else.
+    #[inline]
+    pub fn can_fold_load(&self, value: SDValue) -> bool {
+        let state = self.state(value);
+        state.epoch == self.state(self.root.value()).epoch
+            && !state.is_needed
+            && self.dag.has_one_use(value)
+            && self.dag.mem_operand(value.node()).is_plain()
+    }
+
+    /// Whether the root alone looks inside `value`.
+    #[inline]
+    pub fn is_sole_reader(&self, value: SDValue) -> bool {
+        value.node() == self.root || self.dag.has_one_use(value)
+    }
+
+    /// Whether `value` will be in a register whatever the root does.
+    #[inline]
+    pub fn is_in_register(&self, value: SDValue) -> bool {
+        self.state(value).is_needed
+    }
+
+    #[inline]
+    pub fn feeds_phi(&self, value: SDValue) -> bool {
+        self.state(value).feeds_phi
+    }
+
+    /// Whether `value` is in the root's block.
+    #[inline]
+    pub fn is_near(&self, value: SDValue) -> bool {
+        self.dag[value].block == self.dag[self.root].block
+    }
+
+    /// The operands of a commutative instruction, with one that could come from memory second.
+    #[inline]
+    pub fn load_second(&self, a: SDValue, b: SDValue) -> (SDValue, SDValue) {
+        let is_foldable = |value: SDValue| self.dag[value].opcode == Opcode::Load && self.can_fold_load(value);
+        if is_foldable(a) && !is_foldable(b) && !self.dag[b].is_leaf() { (b, a) } else { (a, b) }
+    }
+
+    /// Where an instruction can read the low `bytes` of `value` from. An operand wider than a word
+    /// must be aligned to its size.
+    #[inline]
+    pub fn as_memory(
+        &mut self,
+        value: SDValue,
+        bytes: u32,
+        is_sole_reader: bool,
+        address: fn(&mut Selector<'_>, SDValue) -> Address,
+    ) -> Option<Address> {
+        let node = &self.dag[value];
+        match node.opcode {
+            Opcode::Load
+                if is_sole_reader
+                    && node.ty.bytes() >= bytes
+                    && node.ty != ValueType::I1
+                    && self.can_fold_load(value) =>
+            {
+                let is_aligned = bytes <= 8 || self.dag.mem_operand(value.node()).align() >= bytes.into();
+                is_aligned.then(|| address(self, self.dag.operand(value, 1)))
+            }
+            Opcode::Constant | Opcode::ConstantVector if node.ty.is_float() || node.ty.is_vector() => {
+                self.constant_in_memory(value, bytes)
+            }
+            _ => None,
+        }
+    }
+
+    fn constant_in_memory(&mut self, value: SDValue, bytes: u32) -> Option<Address> {
+        let mut entry = self
+            .dag
+            .constant_bytes(value)
+            .filter(|entry| entry.iter().any(|&byte| byte != 0) && self.hoisting_place(value).is_none())?;
+        entry.resize(entry.len().max(bytes as usize), 0);
+        Some(self.pool_address(entry))
+    }
+}

@@ -1,0 +1,131 @@
+//! One instruction definition as three things: its table row, its assembly syntax and its encoder.
+
+use super::machine::register_set;
+use super::scope::{Kind, Scope, Stage, Term, Ty};
+use super::{flag_set, list};
+use crate::model::Model;
+use crate::model::instruction::{Instruction, Operand, OperandKind};
+use crate::source::Checked;
+
+/// Opcodes below this one are the pseudo-instructions that all targets share.
+const FIRST_OPCODE: &str = "Inst::FIRST_TARGET_OPCODE";
+
+fn operand_piece(model: &Model, operand: &Operand) -> String {
+    let spelling = |ty| {
+        let sizes = model.machine.class_of(ty).map_or(&[][..], |class| &model.machine.classes[class].sizes);
+        sizes.iter().position(|&size| size >= i128::from(ty.bytes())).unwrap_or(0)
+    };
+    match &operand.kind {
+        OperandKind::Register { ty, slot } => {
+            format!("Piece::Register {{ slot: {slot}, spelling: {} }}", spelling(*ty))
+        }
+        OperandKind::Fixed { ty, register } => {
+            let name = model.machine.registers[*register].spellings.get(spelling(*ty));
+            format!("Piece::Text({:?})", name.map_or("", |name| &name.text))
+        }
+        OperandKind::Address { .. } => "Piece::Address".to_owned(),
+        OperandKind::Immediate { min, max } => {
+            format!("Piece::Immediate {{ min: {min}, max: {} }}", max.min(&i64::MAX.into()))
+        }
+        OperandKind::Condition(name) => {
+            format!(
+                "Piece::Condition(&{})",
+                list(model.members(&name.text).unwrap_or_default().iter().map(|member| format!("{:?}", member.text)))
+            )
+        }
+        OperandKind::Label => "Piece::Label".to_owned(),
+        OperandKind::Symbol => "Piece::Symbol".to_owned(),
+    }
+}
+
+fn syntax(model: &Model, instruction: &Instruction) -> Checked<String> {
+    let template = &instruction.syntax;
+    let mut pieces = Vec::new();
+    let mut rest = template.text.as_str();
+    while let Some((before, after)) = rest.split_once('{') {
+        let (name, after) = after.split_once('}').ok_or_else(|| template.span.fault("a `{` is not closed"))?;
+        pieces.push(format!("Piece::Text({before:?})"));
+        let operand = instruction.outputs.iter().chain(&instruction.operands).find(|operand| operand.name.text == name);
+        pieces.push(match (operand, &instruction.family) {
+            (Some(operand), _) => operand_piece(model, operand),
+            (None, Some((variable, ty))) if variable == name => {
+                let suffix = model.machine.suffixes.iter().find(|(other, _)| other == ty);
+                format!(
+                    "Piece::Text({:?})",
+                    suffix.ok_or_else(|| template.span.fault(format!("the target lists no suffix for {ty}")))?.1
+                )
+            }
+            _ => return template.span.fail(format!("`{name}` is not an operand")),
+        });
+        rest = after;
+    }
+    pieces.push(format!("Piece::Text({rest:?})"));
+    Ok(list(pieces.into_iter().filter(|piece| piece != "Piece::Text(\"\")")))
+}
+
+fn row(model: &Model, instruction: &Instruction) -> Checked<String> {
+    let fixed = |operands: &[Operand]| -> Vec<usize> {
+        operands
+            .iter()
+            .filter_map(
+                |operand| if let OperandKind::Fixed { register, .. } = operand.kind { Some(register) } else { None },
+            )
+            .collect()
+    };
+    let mut classes = [None; 3];
+    let (mut memory_bytes, mut memory_twin, mut width) = (0, None, None);
+    for operand in instruction.outputs.iter().chain(&instruction.operands) {
+        match operand.kind {
+            OperandKind::Register { ty, slot } => {
+                width.get_or_insert(ty.bytes());
+                classes[slot] = model.machine.class_of(ty);
+                memory_twin = memory_twin.or(operand.either.then_some(slot));
+            }
+            OperandKind::Address { bytes } => memory_bytes = bytes,
+            _ => {}
+        }
+    }
+    Ok(format!(
+        "InstInfo {{ flags: {}, fixed_uses: {}, fixed_defs: {}, classes: {classes:?}, width: {}, memory_bytes: {memory_bytes}, \
+         foldable_slot: {memory_twin:?}, syntax: &{} }}\n",
+        flag_set("InstInfo", &instruction.flags),
+        register_set(&fixed(&instruction.operands)),
+        register_set(&[fixed(&instruction.outputs), instruction.clobbers.clone()].concat()),
+        width.unwrap_or(0),
+        syntax(model, instruction)?,
+    ))
+}
+
+pub fn tables(model: &Model) -> Checked<String> {
+    let mut text = String::new();
+    let mut rows = Vec::from(["InstInfo::COPY", "InstInfo::MARKER", "InstInfo::UNREACHABLE"].map(str::to_owned));
+    for (index, instruction) in model.instructions.iter().enumerate() {
+        text += &format!("pub const {}: u16 = {FIRST_OPCODE} + {index};\n", instruction.constant());
+        rows.push(row(model, instruction)?);
+    }
+    Ok(text + &format!("static INSTRUCTIONS: &[InstInfo] = &{};\n", list(rows)))
+}
+
+pub fn encoder(model: &Model) -> Checked<String> {
+    let mut text = "pub fn encode(cx: &mut CodeBuffer, inst: &Inst) {\nmatch inst.opcode {\n".to_owned();
+    for instruction in &model.instructions {
+        let mut scope = Scope::new(model, Stage::Encode);
+        if let Some((variable, ty)) = &instruction.family {
+            scope.types.insert(variable.clone(), Ty::Known(*ty));
+        }
+        for operand in instruction.outputs.iter().chain(&instruction.operands) {
+            let (code, kind) = match &operand.kind {
+                OperandKind::Register { ty, slot } => (format!("inst.regs[{slot}]"), Kind::Register(*ty)),
+                OperandKind::Fixed { ty, register } => (format!("Reg::physical({register})"), Kind::Register(*ty)),
+                OperandKind::Address { .. } | OperandKind::Symbol => ("inst.address()".to_owned(), Kind::Address),
+                OperandKind::Immediate { .. } => ("i128::from(inst.imm)".to_owned(), Kind::Int),
+                OperandKind::Condition(_) => ("i128::from(inst.cond)".to_owned(), Kind::Int),
+                OperandKind::Label => ("inst.branch()".to_owned(), Kind::Label),
+            };
+            scope.bind(&operand.name, Term { code, kind })?;
+        }
+        scope.steps(&instruction.encoding, None)?;
+        text += &format!("{} => {{\n{}}}\n", instruction.constant(), scope.body);
+    }
+    Ok(text + "_ => {}\n}\n}\n")
+}

@@ -1,0 +1,109 @@
+//! The `Description` of a target: features, registers, convention and legality as static tables.
+
+use super::list;
+use crate::model::Model;
+use crate::model::instruction::OperandKind;
+use crate::model::machine::Class;
+use crate::model::types::Type;
+use crate::source::Checked;
+use crate::syntax::ast::Name;
+
+fn registers(indices: &[usize]) -> String {
+    list(indices.iter().map(|index| format!("Reg::physical({index})")))
+}
+
+pub fn register_set(indices: &[usize]) -> String {
+    format!("RegSet({:#x})", indices.iter().fold(0u64, |set, index| set | 1 << index))
+}
+
+fn texts(names: &[Name]) -> String {
+    list(names.iter().map(|name| format!("{:?}", name.text)))
+}
+
+/// The instructions of `class` that have `role`, as `(bytes, opcode)` from narrow to wide.
+fn role_table(model: &Model, class: &Class, role: &str, target: &Name) -> Checked<String> {
+    let mut found: Vec<(u32, String)> = Vec::new();
+    for instruction in model.instructions.iter().filter(|instruction| instruction.roles.contains(&role)) {
+        found.extend(instruction.outputs.iter().chain(&instruction.operands).find_map(|operand| match operand.kind {
+            OperandKind::Register { ty, .. } if class.types.contains(&ty) => Some((ty.bytes(), instruction.constant())),
+            _ => None,
+        }));
+    }
+    found.sort_by_key(|(bytes, _)| *bytes);
+    found.dedup_by_key(|(bytes, _)| *bytes);
+    if let Some(ty) = class.types.iter().find(|ty| found.last().is_none_or(|(widest, _)| ty.bytes() > *widest)) {
+        return target.span.fail(format!("no `{role}` instruction is wide enough for {ty}"));
+    }
+    Ok(list(found.iter().map(|(bytes, opcode)| format!("({bytes}, {opcode})"))))
+}
+
+fn class(model: &Model, class: &Class, target: &Name) -> Checked<String> {
+    Ok(format!(
+        "RegClass {{ types: &{}, sizes: &{}, order: &{}, members: {}, copies: &{}, reloads: &{}, spills: &{} }}\n",
+        list(class.types.iter().map(|ty| ty.rust())),
+        list(&class.sizes),
+        registers(&class.order),
+        register_set(&class.order),
+        role_table(model, class, "copy", target)?,
+        role_table(model, class, "reload", target)?,
+        role_table(model, class, "spill", target)?,
+    ))
+}
+
+pub fn description(model: &Model) -> Checked<String> {
+    let machine = &model.machine;
+    let Some(target) = &machine.name else { return Ok(String::new()) };
+    let convention = &machine.convention;
+    let extend_to = convention.extend_to.ok_or_else(|| target.span.fault("this target has no `convention`"))?;
+    let jump = model.instructions.iter().find(|instruction| instruction.roles.contains(&"jump"));
+    let jump = jump.ok_or_else(|| target.span.fault("this target has no `jump` instruction"))?;
+    let mut text = String::new();
+    for (index, register) in machine.registers.iter().enumerate() {
+        text += &format!("pub const {}: Reg = Reg::physical({index});\n", register.name.text.to_uppercase());
+    }
+    for (name, members) in model.enums.iter().skip(model.shared_enums) {
+        text += &super::nodes::enumeration(&name.text, &members.iter().collect::<Vec<_>>());
+    }
+    let legality = model.legality.iter().filter_map(|entry| {
+        let (opcode, from) = (model.find_node(&entry.cell.operation)?.rust(), entry.cell.from.map(Type::rust));
+        let from = from.map_or("None".to_owned(), |from| format!("Some({from})"));
+        let (ty, action) = (entry.cell.ty.rust(), entry.action.camel_case());
+        Some(format!("LegalityEntry {{ opcode: {opcode}, ty: {ty}, from: {from}, action: Action::{action}, features: Features({:#x}) }}\n", entry.features))
+    });
+    text += &format!(
+        "pub static DESCRIPTION: Description = Description {{\nname: {:?},\nfeatures: &{},\nrequired_features: Features({:#x}),\n\
+         unused_features: &{},\ncpus: &{},\nregisters: &{},\nclasses: &{},\nlegality: &{},\ninstructions: INSTRUCTIONS,\njump: {},\n",
+        target.text,
+        list(
+            machine
+                .features
+                .iter()
+                .map(|feature| format!("({:?}, Features({:#x}))", feature.name.text, feature.closure))
+        ),
+        machine.feature_set(&machine.required_features)?,
+        texts(&machine.unused_features),
+        list(machine.cpus.iter().map(|(name, set)| format!("({:?}, Features({set:#x}))", name.text))),
+        list(machine.registers.iter().map(|r| format!(
+            "RegInfo {{ encoding: {}, dwarf: {}, names: &{} }}\n",
+            r.encoding,
+            r.dwarf,
+            texts(&r.spellings)
+        ))),
+        list(machine.classes.iter().map(|each| class(model, each, target)).collect::<Checked<Vec<_>>>()?),
+        list(legality),
+        jump.constant(),
+    );
+    text += &format!(
+        "convention: Convention {{ arguments: &{}, results: &{}, preserved: {}, stack_pointer: Reg::physical({}), \
+         frame_pointer: Reg::physical({}), stack_align: {}, extend_to: {}, vector_count: {} }},\n}};\n",
+        registers(&convention.arguments),
+        registers(&convention.results),
+        register_set(&convention.preserved),
+        convention.stack_pointer,
+        convention.frame_pointer,
+        convention.stack_align,
+        extend_to.rust(),
+        convention.vector_count.map_or("None".to_owned(), |index| format!("Some(Reg::physical({index}))")),
+    );
+    Ok(text)
+}

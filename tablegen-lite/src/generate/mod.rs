@@ -1,0 +1,72 @@
+//! The model as Rust: tables for declarations, and one function of plain tests per opcode for rules.
+//!
+//! Each file is `include!`d by a module that supplies the names it uses. Rules are type-checked as
+//! they are written, so checking a description is generating it and dropping the text.
+
+mod coverage;
+mod emit;
+mod expression;
+mod instructions;
+mod machine;
+mod nodes;
+mod pattern;
+mod rewrite;
+mod rules;
+mod scope;
+
+use crate::model::Model;
+use crate::source::Checked;
+use crate::syntax::ast::RuleKind;
+
+/// One generated file.
+pub struct RustFile {
+    /// Its name, such as `nodes.rs` or `x86_64_select.rs`.
+    pub name: String,
+    /// Its source.
+    pub text: String,
+}
+
+pub fn generate(model: &Model) -> Checked<Vec<RustFile>> {
+    let (shared, own) = model.rules.split_at(model.shared_rules);
+    let file = |name: &str, text: String| RustFile { name: format!("{name}.rs"), text };
+    let misplaced = shared.iter().find(|rule| matches!(rule.kind, RuleKind::Select | RuleKind::Condition));
+    if let Some(rule) = misplaced {
+        return rule.pattern.span.fail("this kind of rule belongs after `target`");
+    }
+    if let Some(rule) = own.iter().find(|rule| matches!(rule.kind, RuleKind::Combine | RuleKind::Promote)) {
+        return rule.pattern.span.fail("this kind of rule is shared by all targets, and belongs before `target`");
+    }
+    let mut rewrites = rules::rule_names(shared)?;
+    for kind in [RuleKind::Combine, RuleKind::Expand, RuleKind::Promote] {
+        rewrites += &rules::compile(model, shared, kind)?.text;
+    }
+    let Some(target) = &model.machine.name else {
+        return Ok(vec![
+            file("nodes", nodes::nodes(model)),
+            file("libcalls", nodes::libcalls(model)),
+            file("rewrites", rewrites),
+        ]);
+    };
+    let select = rules::compile(model, own, RuleKind::Select)?;
+    let custom = rules::compile(model, own, RuleKind::Expand)?;
+    coverage::check_patterns_exist(model, "legal", &select.instances)?;
+    coverage::check_patterns_exist(model, "custom", &custom.instances)?;
+    let conditions = rules::compile(model, own, RuleKind::Condition)?;
+    let target = &target.text;
+    Ok(vec![
+        file(&format!("{target}_description"), machine::description(model)? + &instructions::tables(model)?),
+        file(&format!("{target}_encode"), instructions::encoder(model)?),
+        file(&format!("{target}_select"), select.text + &conditions.text),
+        file(&format!("{target}_custom"), custom.text),
+    ])
+}
+
+/// `[a, b, c]`
+fn list(elements: impl IntoIterator<Item = impl ToString>) -> String {
+    format!("[{}]", elements.into_iter().map(|element| element.to_string()).collect::<Vec<_>>().join(", "))
+}
+
+/// `Owner::A | Owner::B`, usable in a constant.
+fn flag_set(owner: &str, flags: &[&str]) -> String {
+    flags.iter().fold("0".to_owned(), |set, flag| format!("{set} | {owner}::{}", flag.to_uppercase()))
+}

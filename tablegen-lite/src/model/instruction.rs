@@ -1,0 +1,187 @@
+//! Machine instructions, one for each type of a family and each side of a `T|mem` operand.
+//!
+//! Operands get their places in the machine instruction record here: register slot 0 is the
+//! result, sources follow, and an address takes the last two slots.
+
+use super::Model;
+use super::machine::FeatureSet;
+use super::properties::Properties;
+use super::types::Type;
+use crate::source::Checked;
+use crate::syntax::ast::{self, Name, Step};
+
+/// Properties that become flags of the instruction in Rust.
+pub const FLAGS: [&str; 9] =
+    ["tied", "commutative", "sets_flags", "reads_flags", "tests_result", "effect", "call", "terminator", "leaves"];
+/// Properties that give an instruction a job in the shared code.
+pub const ROLES: [&str; 4] = ["copy", "reload", "spill", "jump"];
+
+#[derive(Clone, Debug)]
+pub enum OperandKind {
+    Register {
+        ty: Type,
+        slot: usize,
+    },
+    Fixed {
+        ty: Type,
+        register: usize,
+    },
+    /// `bytes` is zero when the address is computed but not accessed.
+    Address {
+        bytes: u32,
+    },
+    Immediate {
+        min: i128,
+        max: i128,
+    },
+    /// A member of the named enum.
+    Condition(Name),
+    Label,
+    Symbol,
+}
+
+#[derive(Clone, Debug)]
+pub struct Operand {
+    pub name: Name,
+    pub kind: OperandKind,
+    /// Written as `T|mem`.
+    pub either: bool,
+}
+
+pub struct Instruction {
+    pub name: Name,
+    pub family: Option<(String, Type)>,
+    pub is_memory_form: bool,
+    pub operands: Vec<Operand>,
+    pub outputs: Vec<Operand>,
+    pub syntax: Name,
+    pub encoding: Vec<Step>,
+    pub flags: Vec<&'static str>,
+    pub roles: Vec<&'static str>,
+    pub features: FeatureSet,
+    pub clobbers: Vec<usize>,
+}
+
+impl Instruction {
+    /// The name of the Rust constant that holds its opcode.
+    pub fn constant(&self) -> String {
+        let ty = self.family.as_ref().map_or(String::new(), |(_, ty)| format!("_{ty}"));
+        format!("{}{ty}{}", self.name.text, if self.is_memory_form { "_mem" } else { "" }).to_uppercase()
+    }
+
+    pub fn is(&self, flag: &str) -> bool {
+        self.flags.contains(&flag)
+    }
+
+    pub fn either(&self) -> Option<usize> {
+        self.operands.iter().position(|operand| operand.either)
+    }
+
+    /// The twin that takes memory directly follows the register form.
+    pub fn has_memory_twin(&self) -> bool {
+        self.either().is_some() && !self.is_memory_form
+    }
+}
+
+impl Model {
+    pub(super) fn declare_instruction(&mut self, written: &ast::Instruction) -> Checked<()> {
+        let known: Vec<&str> = FLAGS.into_iter().chain(ROLES).chain(["requires", "clobbers"]).collect();
+        let properties = Properties::new(&written.properties, written.name.span, &known)?;
+        let members: Vec<Option<(String, Type)>> = match &written.family {
+            Some(family) => {
+                self.types(&family.family)?.into_iter().map(|ty| Some((family.name.text.clone(), ty))).collect()
+            }
+            None => vec![None],
+        };
+        let twins = written.operands.iter().filter(|operand| operand.or_memory).count();
+        if twins > 1 {
+            return written.name.span.fail("only one operand may be `|mem`");
+        }
+        for family in members {
+            for is_memory_form in [false, true].into_iter().take(twins + 1) {
+                let instruction = Instruction {
+                    name: written.name.clone(),
+                    operands: self.operands(&written.operands, &family, is_memory_form, 1..3)?,
+                    outputs: self.operands(&written.outputs, &family, false, 0..1)?,
+                    family: family.clone(),
+                    is_memory_form,
+                    syntax: written.syntax.clone(),
+                    encoding: written.encoding.clone(),
+                    flags: FLAGS.into_iter().filter(|flag| properties.has(flag)).collect(),
+                    roles: ROLES.into_iter().filter(|role| properties.has(role)).collect(),
+                    features: self.machine.feature_set(properties.all("requires"))?,
+                    clobbers: self.machine.register_list(properties.all("clobbers"))?,
+                };
+                let key = |other: &Instruction| (other.family.as_ref().map(|(_, ty)| *ty), other.is_memory_form);
+                written.name.unique(
+                    self.instructions
+                        .iter()
+                        .any(|other| other.name.text == written.name.text && key(other) == key(&instruction)),
+                )?;
+                self.instructions.push(instruction);
+            }
+        }
+        Ok(())
+    }
+
+    fn operands(
+        &self,
+        written: &[ast::Operand],
+        family: &Option<(String, Type)>,
+        memory: bool,
+        mut slots: std::ops::Range<usize>,
+    ) -> Checked<Vec<Operand>> {
+        let type_named = |name: &Name| match family {
+            Some((variable, ty)) if *variable == name.text => Ok(*ty),
+            _ => name.as_type(),
+        };
+        let signed = |bits: u32| OperandKind::Immediate { min: -(1 << (bits - 1)), max: (1 << (bits - 1)) - 1 };
+        let mut operands = Vec::new();
+        for operand in written {
+            let argument = || {
+                type_named(
+                    operand
+                        .argument
+                        .as_ref()
+                        .ok_or_else(|| operand.kind.span.fault("this needs a type, as in `mem<i32>`"))?,
+                )
+            };
+            let width = operand
+                .kind
+                .text
+                .get(1..)
+                .and_then(|digits| digits.parse::<u32>().ok())
+                .filter(|bits| (1..=64).contains(bits));
+            let kind = match (operand.kind.text.as_str(), width) {
+                ("addr", _) => OperandKind::Address { bytes: 0 },
+                ("mem", _) => OperandKind::Address { bytes: argument()?.bytes() },
+                ("imm", _) => signed(argument()?.bits.min(32)),
+                ("label", _) => OperandKind::Label,
+                ("symbol", _) => OperandKind::Symbol,
+                (name, Some(bits)) if name.starts_with('s') => signed(bits),
+                (name, Some(bits)) if name.starts_with('u') => OperandKind::Immediate { min: 0, max: (1 << bits) - 1 },
+                (name, _) if self.members(name).is_some() => OperandKind::Condition(operand.kind.clone()),
+                _ => {
+                    let ty = type_named(&operand.kind)?;
+                    if self.machine.class_of(ty).is_none() {
+                        return operand.kind.span.fail(format!("no register class holds {ty}"));
+                    }
+                    match &operand.fixed {
+                        Some(register) => OperandKind::Fixed { ty, register: self.machine.register(register)? },
+                        None => {
+                            let slot =
+                                slots.next().ok_or_else(|| operand.name.span.fault("too many register operands"))?;
+                            if memory && operand.or_memory {
+                                OperandKind::Address { bytes: ty.bytes() }
+                            } else {
+                                OperandKind::Register { ty, slot }
+                            }
+                        }
+                    }
+                }
+            };
+            operands.push(Operand { name: operand.name.clone(), kind, either: operand.or_memory });
+        }
+        Ok(operands)
+    }
+}
