@@ -214,7 +214,7 @@ impl Builder<'_> {
     fn bounded_index(&mut self, plan: &Plan, ranges: &[CaseRange], low: u64) -> SDValue {
         let mut distance = self.distance(plan, low);
         if self.dag.ty(distance).bits() < 32 {
-            distance = self.dag.resize(Opcode::Zext, distance, ValueType::I32);
+            distance = self.dag.resize(Opcode::Zext, distance, ValueType::I64);
         }
         if !plan.is_exhaustive {
             let (inside, is_outside) = (

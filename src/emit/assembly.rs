@@ -4,12 +4,13 @@ use cranelift_entity::EntityRef;
 use hashbrown::HashSet;
 
 use super::data::{DataSink, write_data};
+use super::printer::{is_nameless, is_writable};
 use super::section::Section;
 use super::{Context, Printer};
 use crate::error::{Result, bail};
 use crate::isa::Reg;
 use crate::machine::{Anchor, Inst, MachineFunction, Marker, Unwind};
-use crate::module::{Binding, Chunk, SymbolId, SymbolKind, Visibility};
+use crate::module::{Binding, Chunk, SymbolId, Visibility};
 
 impl<'a> DataSink<'a> for Printer<'a> {
     fn enter(&mut self, section: Section<'a>, align: u64) {
@@ -29,7 +30,7 @@ impl<'a> DataSink<'a> for Printer<'a> {
 
     fn define(&mut self, symbol: SymbolId, size: u64) {
         self.label(symbol, "object");
-        if self.context.symbol(symbol).binding != Binding::Private {
+        if !is_nameless(self.context.symbol(symbol)) {
             self.str("\t.size ").symbol(symbol).str(", ").show(size).str("\n");
         }
     }
@@ -90,7 +91,7 @@ impl Printer<'_> {
     }
 
     fn label(&mut self, id: SymbolId, kind: &str) {
-        if self.context.symbol(id).binding != Binding::Private {
+        if !is_nameless(self.context.symbol(id)) {
             self.declare(id).str("\t.type ").symbol(id).str(", @").str(kind).str("\n");
         }
         self.symbol(id).str(":\n");
@@ -168,11 +169,7 @@ pub fn function_text(
 
 pub fn write_assembly(context: Context<'_>, functions: &[(SymbolId, FunctionText)]) -> Result<Vec<u8>> {
     let module = context.module;
-    // No quoting gets a line break into a name, and the assembler keeps names that start with `.L` to itself.
-    let is_unwritable = |name: &[u8]| name.contains(&b'\n') || name.starts_with(b".L");
-    if let Some(symbol) = module.symbols.values().find(|symbol| {
-        symbol.binding != Binding::Private && symbol.kind != SymbolKind::Label && is_unwritable(&symbol.name)
-    }) {
+    if let Some(symbol) = module.symbols.values().find(|symbol| !is_nameless(symbol) && !is_writable(&symbol.name)) {
         bail!("the name `{}` cannot be written as assembly text; write an object instead", symbol.name.escape_ascii());
     }
     let mut printer = Printer::new(context, SymbolId::new(0));

@@ -6,7 +6,18 @@ use std::io::Write;
 use super::Context;
 use crate::isa::{Piece, Reg};
 use crate::machine::{Anchor, Inst};
-use crate::module::{Binding, SymbolId};
+use crate::module::{Binding, Symbol, SymbolId};
+
+/// Whether the GNU assembler can take `name`. No quoting gets these bytes through an operand, and it
+/// keeps names that start with `.L` to itself.
+pub(super) fn is_writable(name: &[u8]) -> bool {
+    !name.iter().any(|byte| b"\n\",;@".contains(byte)) && !name.starts_with(b".L")
+}
+
+/// Whether a symbol goes by a local label alone. An internal one does if its name cannot be written.
+pub(super) fn is_nameless(symbol: &Symbol) -> bool {
+    symbol.binding == Binding::Private || symbol.binding == Binding::Internal && !is_writable(&symbol.name)
+}
 
 pub struct Printer<'a> {
     pub(super) context: Context<'a>,
@@ -52,14 +63,14 @@ impl<'a> Printer<'a> {
         }
         self.str("\"");
         for &byte in name {
-            self.text.extend(matches!(byte, b'"' | b'\\').then_some(b'\\').into_iter().chain([byte]));
+            self.text.extend((byte == b'\\').then_some(b'\\').into_iter().chain([byte]));
         }
         self.str("\"")
     }
 
     pub(super) fn symbol(&mut self, id: SymbolId) -> &mut Self {
         let symbol = &self.context.module.symbols[id];
-        if symbol.binding == Binding::Private { self.own_definition(id) } else { self.name(&symbol.name) }
+        if is_nameless(symbol) { self.own_definition(id) } else { self.name(&symbol.name) }
     }
 
     /// The local label at a symbol's definition.

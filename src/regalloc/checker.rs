@@ -176,3 +176,57 @@ pub fn check(function: &MachineFunction, description: &Description, allocation: 
         .run()
         .map_err(|error| Error::new(format!("invalid register allocation: {error}")))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::Allocator;
+    use super::super::result::Home;
+    use super::*;
+    use crate::isa::{RelocationModel, Subtarget};
+    use crate::reader::{BodyReader, ModuleText};
+    use crate::target::Target;
+
+    /// Two floats that swap in a loop with a call, so that they are spilled, reloaded and moved on an edge.
+    const TEXT: &[u8] = b"define double @f(double %a, double %b, ptr %g, i64 %n) {
+        br label %loop
+      loop:
+        %x = phi double [ %a, %0 ], [ %y, %loop ]
+        %y = phi double [ %b, %0 ], [ %sum, %loop ]
+        %done = call i1 %g(i64 %n)
+        %sum = fsub double %x, %y
+        br i1 %done, label %exit, label %loop
+      exit:
+        ret double %sum
+    }";
+
+    #[test]
+    fn every_planted_fault_is_found() {
+        let target = Target::for_triple(Some("x86_64-linux-gnu")).unwrap();
+        let (description, module) = (target.description, ModuleText::scan(TEXT).unwrap());
+        let subtarget =
+            Subtarget::new(description, description.resolve_features(None, "").unwrap(), RelocationModel::Pic);
+        let (mut reader, mut function) = (BodyReader::new(&module), MachineFunction::default());
+        reader.read(&module.functions[0], &subtarget, &target.variadics, true).unwrap();
+        crate::select::select(&reader.dag, &subtarget, target.select, true, &mut Default::default(), &mut function)
+            .unwrap();
+        let sound = Allocator::default().allocate(&mut function, description).clone();
+        check(&function, description, &sound).unwrap();
+
+        let moves = sound.edits.len() + sound.edge_blocks.len();
+        assert!(moves >= 2);
+        for index in 0..moves {
+            let mut broken = sound.clone();
+            match index.checked_sub(sound.edits.len()) {
+                None => _ = broken.edits.remove(index),
+                Some(index) => _ = broken.edge_blocks.remove(index),
+            }
+            assert!(check(&function, description, &broken).is_err(), "without move {index}");
+        }
+        let is_preserved =
+            |home: &Home| matches!(home, Home::Register(reg) if description.convention.preserved.contains(*reg));
+        let mut broken = sound.clone();
+        *broken.homes.iter_mut().find(|home| is_preserved(home)).unwrap() =
+            Home::Register(description.convention.results[0]);
+        assert!(check(&function, description, &broken).unwrap_err().to_string().contains("overwritten"));
+    }
+}

@@ -6,7 +6,10 @@ use cranelift_entity::EntityRef;
 use super::Selector;
 use crate::dag::{Block, Opcode, SDValue};
 use crate::isa::Reg;
-use crate::machine::{Address, Anchor, PoolEntry};
+use crate::machine::{Address, Anchor, Inst, PoolEntry};
+
+/// In instructions.
+const MAX_SHARING_DISTANCE: usize = 16;
 
 impl Selector<'_> {
     fn materialize(&mut self, leaf: SDValue) -> Reg {
@@ -32,8 +35,27 @@ impl Selector<'_> {
         (!is_cheap && block.frequency > 2.0 * self.dag[place].frequency).then_some(place)
     }
 
+    /// If the leaf was just made for a later node, with no side effect between, that moves up to here.
+    fn local_leaf_reg(&mut self, leaf: SDValue) -> Reg {
+        let epoch = self.state(self.root.value()).epoch;
+        if let Some((_, reg, _)) = self.memory.last_leaf.filter(|&(last, _, made_in)| (last, made_in) == (leaf, epoch))
+            && let Some(later) = self.out.insts[..self.group_start]
+                .iter_mut()
+                .rev()
+                .take(MAX_SHARING_DISTANCE)
+                .find(|inst| inst.regs[0] == reg)
+        {
+            let inst = std::mem::replace(later, Inst::DELETED);
+            self.emit(inst);
+            return reg;
+        }
+        let reg = self.materialize(leaf);
+        self.memory.last_leaf = Some((leaf, reg, epoch));
+        reg
+    }
+
     pub(super) fn leaf_reg(&mut self, leaf: SDValue) -> Reg {
-        let Some(place) = self.hoisting_place(leaf) else { return self.materialize(leaf) };
+        let Some(place) = self.hoisting_place(leaf) else { return self.local_leaf_reg(leaf) };
         if let Some(&reg) = self.memory.hoisted_regs.get(&(leaf, place)) {
             return reg;
         }

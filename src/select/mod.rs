@@ -46,6 +46,8 @@ pub struct SelectorMemory {
     /// Constants that are made before a loop: the register of each, and the instructions for each block.
     hoisted_regs: HashMap<(SDValue, Block), Reg>,
     hoisted_insts: HashMap<Block, SmallVec<[Inst; 2]>>,
+    /// The leaf that was last made where it is used, its register, and the epoch.
+    last_leaf: Option<(SDValue, Reg, u32)>,
     pool: HashMap<PoolEntry, u32>,
 }
 
@@ -61,6 +63,8 @@ pub struct Selector<'a> {
     memory: &'a mut SelectorMemory,
     /// The node being selected.
     root: NodeId,
+    /// Where the root's instructions start.
+    group_start: usize,
     /// A node that no rule matched.
     failure: Option<NodeId>,
 }
@@ -75,8 +79,19 @@ pub fn select(
     out: &mut MachineFunction,
 ) -> Result<()> {
     let (description, features, root) = (subtarget.description, subtarget.features, NodeId::new(0));
-    let mut selector =
-        Selector { dag, subtarget, features, description, rules, optimize, out, memory, root, failure: None };
+    let mut selector = Selector {
+        dag,
+        subtarget,
+        features,
+        description,
+        rules,
+        optimize,
+        out,
+        memory,
+        root,
+        group_start: 0,
+        failure: None,
+    };
     selector.build_skeleton();
     for &block in dag.blocks().iter().rev() {
         selector.select_block(block);
@@ -103,16 +118,16 @@ impl Selector<'_> {
         let mut node = terminator;
         while node != entry {
             if self.state(node.value()).is_needed || dag[node].is_pinned() {
-                let first = self.out.insts.len();
-                self.root = node;
+                (self.root, self.group_start) = (node, self.out.insts.len());
                 self.select_node(node);
-                self.out.insts[first..].reverse();
+                self.out.insts[self.group_start..].reverse();
             }
             if node == terminator && !self.memory.hoisted_insts.is_empty() {
                 self.out.insts.extend(self.memory.hoisted_insts.remove(&block).into_iter().flatten());
             }
             node = dag.previous(node);
         }
+        self.out.insts.extract_if(start.., |inst| *inst == Inst::DELETED).for_each(drop);
         self.copy_arrivals_of(Opcode::Argument);
         self.emit(Inst::marking(Marker::Label { block: dag[block].position, align: 1 }));
         self.out.blocks[dag[block].position as usize].insts = start as u32..self.out.insts.len() as u32;

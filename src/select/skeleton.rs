@@ -29,6 +29,7 @@ impl Selector<'_> {
         self.memory.arrivals.clear();
         self.memory.hoisted_regs.clear();
         self.memory.hoisted_insts.clear();
+        self.memory.last_leaf = None;
         self.memory.pool.clear();
 
         let mut epoch = 0;

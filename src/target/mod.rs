@@ -1,5 +1,6 @@
 //! The targets: each one's generated tables and rules, and the Rust for what the DSL cannot say.
 
+mod samples;
 mod x86_64;
 
 use target_lexicon::{Architecture, BinaryFormat, Environment, OperatingSystem, Triple};

@@ -28,7 +28,11 @@ fn resolve_features(machine: &Machine, cpu: Option<&str>, changes: &[&str]) -> R
             Some(index) => set |= machine.features[index].closure,
             None if machine.unused_features.iter().any(|unused| unused.text == name) => {}
             None => {
-                return Err(unknown("feature", name, machine.features.iter().map(|feature| feature.name.text.as_str())));
+                return Err(unknown(
+                    "feature",
+                    name,
+                    machine.features.iter().map(|feature| feature.name.text.as_str()),
+                ));
             }
         }
     }

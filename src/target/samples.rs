@@ -1,0 +1,72 @@
+//! Every instruction of a target with assorted operands, as text and as bytes, for comparing the
+//! encoder with an assembler.
+
+use super::Target;
+use crate::emit::{CodeBuffer, Context, Printer};
+use crate::isa::{InstInfo, Piece, Reg, RelocationModel};
+use crate::machine::{Address, Anchor, Branch, Inst};
+use crate::module::{Module, SymbolId};
+
+/// With sixteen or thirty-two registers in a class, every one of them gets a turn in every operand.
+const ROUNDS: usize = 32;
+const NUMBERS: [i64; 14] =
+    [0, 1, -1, 2, 5, 31, 127, 128, -128, -129, 0x1234, -0x1234_5678, 0x7fff_ffff, 0x1234_5678_9abc];
+
+impl Target {
+    /// Several instances of each instruction.
+    #[doc(hidden)]
+    pub fn sample_instructions(&'static self) -> Vec<(String, Vec<u8>)> {
+        let mut module = Module::default();
+        let symbol = module.symbol(b"symbol");
+        let context = Context {
+            module: &module,
+            description: self.description,
+            format: &self.format,
+            relocation_model: RelocationModel::Static,
+        };
+        let opcodes = (0..).zip(self.description.instructions).skip(Inst::FIRST_TARGET_OPCODE.into());
+        let instances =
+            opcodes.flat_map(|(opcode, info)| (0..ROUNDS).map(move |round| self.instance(opcode, info, round, symbol)));
+        let both_ways = instances.map(|inst| {
+            let (mut printer, mut buffer) = (Printer::new(context, symbol), CodeBuffer::default());
+            (self.format.encode)(&mut buffer, &inst);
+            (String::from_utf8_lossy(&printer.instruction(&inst).text).into_owned(), buffer.bytes)
+        });
+        both_ways.collect()
+    }
+
+    fn instance(&self, opcode: u16, info: &InstInfo, round: usize, symbol: SymbolId) -> Inst {
+        let register = |class: u8, turn: usize| {
+            let order = self.description.classes[usize::from(class)].order;
+            order[turn % order.len()]
+        };
+        let mut inst = Inst::new(opcode);
+        for (slot, class) in info.classes.into_iter().enumerate() {
+            inst.regs[slot] = class.map_or(Reg::NONE, |class| register(class, round + slot * (1 + round / 7)));
+        }
+        if info.is(InstInfo::TIED) {
+            inst.regs[1] = inst.regs[0];
+        }
+        for piece in info.syntax {
+            match *piece {
+                Piece::Immediate { min, max } => inst.imm = NUMBERS[round % NUMBERS.len()].clamp(min, max),
+                Piece::Condition(names) => inst.cond = (round % names.len()) as u8,
+                Piece::Symbol => inst.anchor = Anchor::Symbol(symbol),
+                Piece::Label => inst = inst.placed(Branch { distance: 0, size: (self.format.branch_size)(&inst, 0) }),
+                Piece::Address => {
+                    let base =
+                        if round % 16 == 15 { self.description.convention.stack_pointer } else { register(0, round) };
+                    inst.set_address(Address {
+                        anchor: if round % 8 == 6 { Anchor::Symbol(symbol) } else { Anchor::None },
+                        base: if round % 11 == 6 { Reg::NONE } else { base },
+                        index: if round % 3 == 0 { Reg::NONE } else { register(0, round * 7) },
+                        scale: 1 << (round / 3 % 4),
+                        displacement: NUMBERS[round * 5 % 13] as i32,
+                    });
+                }
+                Piece::Text(_) | Piece::Register { .. } => {}
+            }
+        }
+        inst
+    }
+}

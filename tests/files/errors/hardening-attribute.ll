@@ -1,0 +1,8 @@
+; show: error
+define void @guarded() #0 {
+  ret void
+}
+attributes #0 = { nounwind sspstrong }
+;| seldag: error: hardening-attribute.ll:5:28: in function `guarded`: the attribute `sspstrong` is not supported
+;| attributes #0 = { nounwind sspstrong }
+;|                            ^

@@ -1,0 +1,121 @@
+//! The reader on input as it really comes: saved in other ways, damaged, or past a limit.
+
+use seldag::{FileType, Options};
+
+use crate::tools::{Outcome, files_in, repository};
+use crate::{Scratch, Suite};
+
+fn compile(text: &[u8]) -> Outcome<Vec<u8>> {
+    let options = Options {
+        triple: Some("x86_64-linux-gnu".into()),
+        file_type: FileType::Object,
+        verify: true,
+        ..Options::default()
+    };
+    seldag::compile("in.ll", text, &options).map(|output| output.bytes).map_err(|error| error.to_string())
+}
+
+fn spacing_and_line_ends_change_nothing(_: &Scratch) -> Outcome {
+    let text = std::fs::read_to_string(repository("examples/hello.ll")).unwrap();
+    let code: Vec<&str> = text.lines().filter(|line| !line.starts_with(';')).collect();
+    let variants = [
+        text.replace('\n', "\r\n"),
+        format!("\u{feff}{text}"),
+        text.trim_end().to_owned(),
+        code.join(" "),
+        text.replace("\n  ", "\n\t \t").replace(", i32", " ,\n i32"),
+        text.replace('\n', " ; } \" { blockaddress(@main, %nowhere) ü\n"),
+        text.replace("\n  ", "\n /* } */ "),
+    ];
+    variants.iter().try_for_each(|variant| {
+        compile(variant.as_bytes()).map(|object| assert!(Ok(object) == compile(text.as_bytes()), "{variant}"))
+    })
+}
+
+fn an_empty_module_is_an_object(_: &Scratch) -> Outcome {
+    compile(b"").map(|object| assert!(object.starts_with(b"\x7fELF")))
+}
+
+fn limits_and_other_formats_are_named(_: &Scratch) -> Outcome {
+    let deep =
+        |open: &str, middle: &str, close: &str| format!("{}{middle}{}", open.repeat(100_000), close.repeat(100_000));
+    let chain: String = (0..100_000).map(|index| format!("%t{index} = type {{ %t{} }}\n", index + 1)).collect();
+    let refusals = [
+        (format!("@g = global {} zeroinitializer", deep("[1 x ", "i8", "]")), "nest at most 256"),
+        (format!("@g = global i64 {}", deep("add (i64 1, i64 ", "1", ")")), "nest at most 256"),
+        (chain + "%t100000 = type { i8 }", "nest at most 256"),
+        ("%t = type { %t }".into(), "contains itself"),
+        ("@g = global i65537 0".into(), "1 to 65536 bits"),
+        ("@g = global <4096 x i8> zeroinitializer".into(), "1 to 2048"),
+        ("@g = global [9000000000000000000 x i64] zeroinitializer".into(), "limit"),
+        (
+            "define void @f() {\n %a = alloca [2000000000 x i8]\n store i8 0, ptr %a\n ret void\n}".into(),
+            "frame is larger",
+        ),
+        ("define void @f(ptr %p) {\n %a = load [99999999 x i8], ptr %p\n ret void\n}".into(), "65536 scalars"),
+        ("declare i32 @puts(i8*)".into(), "LLVM 14"),
+        ("\x7fELF".into(), "ELF file"),
+    ];
+    for (text, wanted) in refusals {
+        let message = compile(text.as_bytes()).unwrap_err();
+        assert!(message.contains(wanted) && message.len() < 600, "{wanted}: {message}");
+    }
+    assert!(compile(b"BC\xc0\xde").unwrap_err().contains("bitcode"));
+    Ok(())
+}
+
+/// Drops, repeats and swaps tokens of valid modules. The result is an error with a place, or a DAG that verifies.
+fn damage_never_panics(_: &Scratch) -> Outcome {
+    let rounds: usize = std::env::var("SELDAG_DAMAGE_ROUNDS").map_or(150, |rounds| rounds.parse().unwrap());
+    let folders = ["tests/files", "tests/cases"].into_iter().flat_map(|root| files_in(&repository(root)));
+    let mut state = 1u64;
+    let mut below = |bound: usize| {
+        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (state >> 33) as usize % bound
+    };
+    for path in folders
+        .flat_map(|folder| files_in(&folder))
+        .filter(|path| path.extension().is_some_and(|extension| extension == "ll"))
+    {
+        let text: String = std::fs::read_to_string(&path)
+            .unwrap()
+            .lines()
+            .filter(|line| !line.starts_with(';'))
+            .take(400)
+            .flat_map(|line| [line, "\n"])
+            .collect();
+        let tokens: Vec<&str> = text.split_inclusive([' ', '\n', '(', ')', ',']).collect();
+        for _ in 0..rounds {
+            let (mut damaged, place) = (tokens.clone(), below(tokens.len()));
+            // A token of the same kind often gets past the syntax, to the checks behind it.
+            let alike = (0..20).map(|_| tokens[below(tokens.len())]).find(|other| {
+                other.bytes().next() == tokens[place].bytes().next()
+                    && other.bytes().last() == tokens[place].bytes().last()
+            });
+            match below(8) {
+                0 => drop(damaged.remove(place)),
+                1 => damaged.truncate(place),
+                2 => damaged.insert(place, tokens[below(tokens.len())]),
+                _ => damaged[place] = alike.unwrap_or("i1 "),
+            }
+            let damaged = damaged.concat();
+            let result = std::panic::catch_unwind(|| compile(damaged.as_bytes()))
+                .map_err(|_| format!("a panic on:\n{damaged}"))?;
+            let is_internal = |message: &String| {
+                ["invalid DAG", "invalid register", "no instruction"].iter().any(|sign| message.contains(sign))
+            };
+            assert!(
+                result.as_ref().err().is_none_or(|message| message.starts_with("in.ll:") && !is_internal(message)),
+                "{result:?}\n{damaged}"
+            );
+        }
+    }
+    Ok(())
+}
+
+pub fn add(suite: &mut Suite) {
+    suite.add("input/spacing", &[], spacing_and_line_ends_change_nothing);
+    suite.add("input/empty", &[], an_empty_module_is_an_object);
+    suite.add("input/limits", &[], limits_and_other_formats_are_named);
+    suite.add("input/damage", &[], damage_never_panics);
+}
