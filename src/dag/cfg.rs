@@ -37,7 +37,6 @@ impl SelectionDAG {
             }
         }
         self.find_dominators();
-        self.number_dominator_tree();
         self.estimate_frequencies();
     }
 
@@ -65,7 +64,7 @@ impl SelectionDAG {
     }
 
     /// The nearest block that dominates both.
-    pub fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
+    fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
         while a != b {
             if self[a].position > self[b].position {
                 a = self[a].dominator;
@@ -77,26 +76,37 @@ impl SelectionDAG {
     }
 
     fn find_dominators(&mut self) {
-        let (mut is_first_round, mut changed) = (true, true);
-        while std::mem::take(&mut changed) {
-            for position in 1..self.block_order.len() {
-                let block = self.block_order[position];
-                let predecessors = &self[block].predecessors;
-                let is_settled = |&other: &Block| !is_first_round || self[other].position < position as u32;
-                // Latest first, so that a long chain of predecessors is climbed only once.
-                let found = predecessors
-                    .iter()
-                    .rev()
-                    .copied()
-                    .filter(is_settled)
-                    .reduce(|a, b| self.common_dominator(a, b))
-                    .unwrap_or(Block::ENTRY);
-                changed |=
-                    if is_first_round { !predecessors.iter().all(is_settled) } else { found != self[block].dominator };
-                self[block].dominator = found;
-            }
-            is_first_round = false;
+        self.refine_dominators(true);
+        self.number_dominator_tree();
+        // Forward edges alone settle it if every other edge leads to a dominator of its source.
+        let is_reducible_at = |&block: &Block| {
+            self[block]
+                .predecessors
+                .iter()
+                .all(|&other| self[other].position < self[block].position || self.dominates(block, other))
+        };
+        if !self.block_order.iter().all(is_reducible_at) {
+            while self.refine_dominators(false) {}
+            self.number_dominator_tree();
         }
+    }
+
+    /// Returns whether any block's dominator changed.
+    fn refine_dominators(&mut self, by_forward_edges: bool) -> bool {
+        let mut has_changed = false;
+        for position in 1..self.block_order.len() {
+            let block = self.block_order[position];
+            // Latest first, so that a long chain of predecessors is climbed only once.
+            let predecessors = self[block]
+                .predecessors
+                .iter()
+                .rev()
+                .copied()
+                .filter(|&other| !by_forward_edges || self[other].position < position as u32);
+            let found = predecessors.reduce(|a, b| self.common_dominator(a, b)).unwrap_or(Block::ENTRY);
+            has_changed |= std::mem::replace(&mut self[block].dominator, found) != found;
+        }
+        has_changed
     }
 
     fn number_dominator_tree(&mut self) {

@@ -10,6 +10,9 @@ use crate::isa::TypeAction;
 /// Where a lane comes from; nowhere if it is undefined.
 type Source = Option<(SDValue, u64)>;
 
+/// For a lane's number and the count of lanes: the operand that it comes from, and which lane if that is fixed.
+type Pattern = fn(u64, u64) -> (u64, Option<u64>);
+
 impl Legalizer<'_> {
     pub(super) fn shuffle(&mut self, value: SDValue) -> SDValue {
         let (ty, from) = (self.dag.ty(value), self.dag.source_type(value.node()));
@@ -78,7 +81,7 @@ impl Legalizer<'_> {
         if slid_by(0) {
             return Some(vector);
         }
-        let fixed: [(Opcode, fn(u64, u64) -> (u64, Option<u64>)); 3] = [
+        let fixed: [(Opcode, Pattern); 3] = [
             (Opcode::InterleaveLow, |index, _| (index % 2, Some(index / 2))),
             (Opcode::InterleaveHigh, |index, count| (index % 2, Some((count + index) / 2))),
             (Opcode::EvenLanes, |index, count| (2 * index / count, Some(2 * index % count))),

@@ -59,7 +59,7 @@ impl Target {
                     inst.set_address(Address {
                         anchor: if round % 8 == 6 { Anchor::Symbol(symbol) } else { Anchor::None },
                         base: if round % 11 == 6 { Reg::NONE } else { base },
-                        index: if round % 3 == 0 { Reg::NONE } else { register(0, round * 7) },
+                        index: if round.is_multiple_of(3) { Reg::NONE } else { register(0, round * 7) },
                         scale: 1 << (round / 3 % 4),
                         displacement: NUMBERS[round * 5 % 13] as i32,
                     });

@@ -17,7 +17,7 @@ pub struct Program {
     definition: &'static str,
 }
 
-pub const PROGRAMS: [Program; 3] = [
+pub const PROGRAMS: [Program; 4] = [
     Program {
         name: "sqlite",
         package: "libsqlite3-sys",
@@ -41,6 +41,14 @@ pub const PROGRAMS: [Program; 3] = [
         folder: "src/zlib",
         sources: &[],
         definition: "-DHAVE_UNISTD_H",
+    },
+    Program {
+        name: "bzip2",
+        package: "bzip2-sys",
+        version: "0.1.13",
+        folder: "bzip2-1.0.8",
+        sources: &["blocksort", "bzlib", "compress", "crctable", "decompress", "huffman", "randtable"],
+        definition: "-DNDEBUG",
     },
 ];
 

@@ -125,7 +125,7 @@ impl<'a> ModuleText<'a> {
             if name.contains(&0) {
                 return Err(start.expected("a name without zero bytes"));
             }
-            self.module.symbols[symbol].section = Some(name.into()).filter(|name: &Box<[u8]>| !name.is_empty());
+            self.module.symbols[symbol].section = (!name.is_empty()).then(|| name.into());
         } else if lexer.eat_word("comdat") {
             let mut group = symbol;
             if lexer.eat(b'(') {

@@ -68,5 +68,6 @@ fn list(elements: impl IntoIterator<Item = impl ToString>) -> String {
 
 /// `Owner::A | Owner::B`, usable in a constant.
 fn flag_set(owner: &str, flags: &[&str]) -> String {
-    flags.iter().fold("0".to_owned(), |set, flag| format!("{set} | {owner}::{}", flag.to_uppercase()))
+    let each = flags.iter().map(|flag| format!("{owner}::{}", flag.to_uppercase()));
+    each.reduce(|set, flag| format!("{set} | {flag}")).unwrap_or("0".to_owned())
 }
