@@ -3,7 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-const DESCRIPTIONS: [&str; 2] = ["targets/common/common.tdl", "targets/x86_64/x86_64.tdl"];
+const DESCRIPTIONS: [&str; 4] = [
+    "targets/common/common.tdl",
+    "targets/x86_64/x86_64.tdl",
+    "targets/aarch64/aarch64.tdl",
+    "targets/riscv64/riscv64.tdl",
+];
 
 fn generate() -> Result<(), Box<dyn std::error::Error>> {
     let out = PathBuf::from(std::env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);

@@ -1,10 +1,12 @@
-//! seldag beside `llc-22` on real programs, as a Markdown table. Arguments name the programs to take.
+//! seldag beside `llc-22` on real programs, as a Markdown table for each target. Arguments name the
+//! programs and targets to take.
 //!
 //! Both compile the same text at `-O2` to a position-independent object, on one thread, and take turns
 //! so that noise falls on both. Each time is the least of its rounds.
 
 #[path = "../tests/support/programs.rs"]
 mod programs;
+#[allow(dead_code, reason = "shared with the tests")]
 #[path = "../tests/support/tools.rs"]
 mod tools;
 
@@ -13,7 +15,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use programs::{PROGRAMS, Program};
-use tools::{Outcome, SELDAG, command, link, run};
+use tools::{Outcome, PLATFORMS, Platform, SELDAG, command, run};
 
 const COMPILE_ROUNDS: usize = 3;
 const RUN_ROUNDS: usize = 7;
@@ -97,8 +99,8 @@ fn llc_combine_time(llc: &Compiler) -> Outcome<f64> {
     .sum()
 }
 
-fn measure(program: &Program, folder: &Path) -> Outcome<[Pair; COLUMNS.len()]> {
-    let ir = program.ir("-O2")?;
+fn measure(platform: &Platform, program: &Program, folder: &Path) -> Outcome<[Pair; COLUMNS.len()]> {
+    let ir = program.ir(platform, "-O2")?;
     let both = [
         Compiler::new(SELDAG, "--threads=1", &ir, folder.join("seldag")),
         Compiler::new("llc-22", "-disable-verify", &ir, folder.join("llc")),
@@ -106,35 +108,55 @@ fn measure(program: &Program, folder: &Path) -> Outcome<[Pair; COLUMNS.len()]> {
     let compile = least_of(COMPILE_ROUNDS, |side| seconds(&mut both[side].command()))?;
     let combine = least_of(COMPILE_ROUNDS, |side| [own_combine_time, llc_combine_time][side](&both[side]))?;
     let (memory, size) = (least_of(1, |side| both[side].peak_memory())?, least_of(1, |side| both[side].code_size())?);
-    both.iter().try_for_each(|each| link(&[&each.object], &each.executable, true))?;
-    let execute = |side: usize| Command::new(&both[side].executable);
+    both.iter().try_for_each(|each| platform.link(&[&each.object], &each.executable, &["-pie"]))?;
+    let execute = |side: usize| platform.runner(&both[side].executable);
     if run(&mut execute(0))? != run(&mut execute(1))? {
         return Err(format!("the two builds of {} print different things", program.name));
     }
-    Ok([compile, combine, memory, size, least_of(RUN_ROUNDS, |side| seconds(&mut execute(side)))?])
+    Ok([
+        compile,
+        combine,
+        memory,
+        size,
+        least_of(if platform.emulator.is_some() { 1 } else { RUN_ROUNDS }, |side| seconds(&mut execute(side)))?,
+    ])
+}
+
+/// Those of `all` that an argument names; if none is named, all.
+fn chosen<T>(all: &[T], name: fn(&T) -> &str) -> Vec<&T> {
+    let named: Vec<&T> = all.iter().filter(|each| std::env::args().any(|argument| argument == name(each))).collect();
+    if named.is_empty() { all.iter().collect() } else { named }
 }
 
 fn main() -> Outcome {
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let chosen: Vec<&Program> =
-        PROGRAMS.iter().filter(|program| wanted.is_empty() || wanted.iter().any(|name| name == program.name)).collect();
-    if chosen.len() < wanted.len() {
-        return Err(format!("the programs are {}", PROGRAMS.each_ref().map(|program| program.name).join(", ")));
+    let known: Vec<&str> =
+        PROGRAMS.iter().map(|program| program.name).chain(PLATFORMS.map(|platform| platform.name)).collect();
+    if let Some(unknown) =
+        std::env::args().skip(1).find(|argument| !argument.starts_with('-') && !known.contains(&argument.as_str()))
+    {
+        return Err(format!("`{unknown}` is none of {}", known.join(", ")));
     }
+    chosen(&PLATFORMS, |platform| platform.name)
+        .into_iter()
+        .try_for_each(|platform| table(platform, &chosen(&PROGRAMS, |program| program.name)))
+}
+
+fn table(platform: &Platform, chosen: &[&Program]) -> Outcome {
     let folder = tempfile::tempdir().map_err(|cause| cause.to_string())?;
     let describe = |ratio: f64, is_speedup: bool| {
         if is_speedup { format!("{:.1}x faster", 1.0 / ratio) } else { format!("{ratio:.2}x") }
     };
     println!(
-        "| seldag / llc | {} |\n|{}",
+        "\n| {}: seldag / llc | {} |\n|{}",
+        platform.name,
         COLUMNS.map(|column| column.0).join(" | "),
         " --- |".repeat(1 + COLUMNS.len())
     );
     let mut means = [1.0; COLUMNS.len()];
-    for program in &chosen {
+    for program in chosen {
         print!("| {} |", program.name);
         for (([own, llc], (_, unit, is_speedup)), mean) in
-            measure(program, folder.path())?.into_iter().zip(COLUMNS).zip(&mut means)
+            measure(platform, program, folder.path())?.into_iter().zip(COLUMNS).zip(&mut means)
         {
             *mean *= (own / llc).powf(1.0 / chosen.len() as f64);
             print!(" {:.1} / {:.1}, {} |", own * unit, llc * unit, describe(own / llc, is_speedup));

@@ -8,7 +8,7 @@ mod libcall;
 
 use smallvec::SmallVec;
 
-pub use assign::{Assigner, Location};
+pub use assign::{Assigner, Location, Role};
 pub use libcall::{libcall_name, libcall_names};
 
 use crate::dag::{NodeFlags, Opcode, SDValue, SelectionDAG, ValueType};

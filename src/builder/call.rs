@@ -1,15 +1,14 @@
 //! The calling convention: receiving arguments, calling and returning.
 //!
-//! Results that do not fit the result registers go through memory, at an address that the caller
-//! passes first and the callee returns.
+//! Results that do not fit the result registers go through memory, at an address that the caller passes.
 
 use smallvec::SmallVec;
 
-use super::{Builder, Parameter, Signature};
+use super::{Builder, Parameter, Signature, Variadics};
 use crate::abi::{self, Assigner, Location, Parts};
-use crate::dag::{FrameSlot, MemOperand, NodeFlags, Opcode, SDValue, ValueType};
+use crate::dag::{Extension, FrameSlot, MemOperand, NodeFlags, Opcode, SDValue, ValueType};
 use crate::error::{Error, Result};
-use crate::isa::Reg;
+use crate::isa::{Convention, Reg};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CallKind {
@@ -20,30 +19,49 @@ pub enum CallKind {
     MustTail,
 }
 
-/// A target's way of reaching unnamed arguments.
-pub struct Variadics {
-    /// The size of a `va_list`.
-    pub list_bytes: u64,
-    /// Stores the argument registers that are still free into a new slot.
-    pub save_registers: fn(&mut Builder<'_>, &Assigner) -> FrameSlot,
-    /// Fills in the `va_list` at an address.
-    pub start: fn(&mut Builder<'_>, &Assigner, FrameSlot, SDValue),
-    /// Advances a `va_list` past a value of a legal type, and returns that value's address.
-    pub next: fn(&mut Builder<'_>, SDValue, ValueType) -> SDValue,
-}
-
 type Passed = SmallVec<[(Reg, SDValue); 8]>;
 
-/// The type in which `parameter` arrives. A boolean that is not extended comes with seven stray bits.
-fn arriving_type(parameter: &Parameter) -> ValueType {
-    let is_clean = parameter.extension == Some(crate::dag::Extension::Zero);
-    if parameter.ty == ValueType::I1 && !is_clean { ValueType::I8 } else { parameter.ty }
-}
-
 impl Builder<'_> {
-    fn assigner(&self, for_results: bool) -> Assigner {
+    pub(super) fn assigner(&self, for_results: bool) -> Assigner {
         let convention = &self.subtarget.description.convention;
         Assigner::new(self.subtarget.description, if for_results { convention.results } else { convention.arguments })
+    }
+
+    fn convention(&self) -> &'static Convention {
+        &self.subtarget.description.convention
+    }
+
+    fn passed_type(&self, ty: ValueType) -> ValueType {
+        let is_short_vector = ty.is_vector() && ty.bits() == 64 && ty.lane_bits() >= 8;
+        if is_short_vector && self.convention().has(Convention::SHORT_VECTORS_AS_FLOATS) { ValueType::F64 } else { ty }
+    }
+
+    /// The type in which `parameter` arrives. What is not extended comes with stray bits, which
+    /// matters for a boolean, and for an `i32` where registers hold that sign-extended.
+    fn arriving_type(&self, parameter: &Parameter) -> ValueType {
+        match (parameter.ty, parameter.extension) {
+            (ValueType::I1, Some(Extension::Zero)) | (ValueType::I32, Some(Extension::Sign)) => parameter.ty,
+            (ValueType::I1, _) => ValueType::I8,
+            (ty, _) if self.subtarget.legality.registers(ty) == (ValueType::I32, 1) && !ty.is_vector() => {
+                self.convention().extend_to
+            }
+            (ty, _) => self.passed_type(ty),
+        }
+    }
+
+    /// The value of type `ty` that arrived in `registers` as type `arrived`.
+    fn arrived_value(&mut self, arrived: ValueType, registers: &[SDValue], ty: ValueType) -> SDValue {
+        let value = abi::receive(self.dag, &self.subtarget.legality, arrived, registers);
+        if arrived.bits() == ty.bits() {
+            self.dag.bitcast(value, ty)
+        } else {
+            self.dag.resize(Opcode::Trunc, value, ty)
+        }
+    }
+
+    /// The type that `reg` holds `ty` as: an integer, if a float has overflowed into a general register.
+    fn type_in(&self, reg: Reg, ty: ValueType) -> ValueType {
+        if self.subtarget.description.classes[0].members.contains(reg) { ty.as_int() } else { ty }
     }
 
     fn fits_result_registers(&self, results: &[Parameter]) -> bool {
@@ -77,21 +95,23 @@ impl Builder<'_> {
             let offset = self.by_value_offset(assigner, layout)?;
             return Ok(self.stack_argument(FrameSlot::INCOMING, offset).0);
         }
-        let (ty, legality) = (arriving_type(parameter), &self.subtarget.legality);
-        let layout = legality.registers(ty);
+        let ty = self.arriving_type(parameter);
+        let layout = self.subtarget.legality.registers(ty);
         let flags = if parameter.is_unaliased { NodeFlags::DISTINCT_OBJECT } else { NodeFlags::NONE };
         let mut registers = Parts::new();
-        for location in assigner.value(ty, layout) {
+        for location in assigner.locate(&parameter.role(true), layout) {
             registers.push(match location {
-                Location::Register(reg) => self.register_argument(reg, layout.0, flags),
+                Location::Register(reg) => {
+                    let held = self.register_argument(reg, self.type_in(reg, layout.0), flags);
+                    self.dag.bitcast(held, layout.0)
+                }
                 Location::Stack(offset) => {
                     let (address, memory) = self.stack_argument(FrameSlot::INCOMING, offset);
                     self.load(layout.0, address, memory)
                 }
             });
         }
-        let value = abi::receive(self.dag, legality, ty, &registers);
-        Ok(self.dag.resize(Opcode::Trunc, value, parameter.ty))
+        Ok(self.arrived_value(ty, &registers, parameter.ty))
     }
 
     /// Declares the function's signature, before anything else is built, and returns its arguments.
@@ -99,7 +119,7 @@ impl Builder<'_> {
         let mut assigner = self.assigner(false);
         self.memory.results.clone_from(&signature.results);
         if !self.fits_result_registers(&signature.results) {
-            self.result_address = Some(self.receive_argument(&mut assigner, &Parameter::new(ValueType::POINTER))?);
+            self.result_address = Some(self.receive_argument(&mut assigner, &Parameter::result_address())?);
         }
         let mut values = Vec::with_capacity(signature.parameters.len());
         for parameter in &signature.parameters {
@@ -108,8 +128,8 @@ impl Builder<'_> {
                 self.result_address = values.last().copied();
             }
         }
-        if signature.is_variadic {
-            self.variadic = Some((assigner, (variadics.save_registers)(self, &assigner)));
+        if signature.named.is_some() {
+            self.save_unnamed_arguments(variadics, assigner);
         }
         Ok(values)
     }
@@ -125,6 +145,7 @@ impl Builder<'_> {
                 ValueType::int(wide.bits().max(held_in.0.bits() * held_in.1)),
             );
         }
+        let value = self.dag.bitcast(value, self.passed_type(self.dag.ty(value)));
         abi::split(self.dag, &self.subtarget.legality, value)
     }
 
@@ -133,9 +154,10 @@ impl Builder<'_> {
         &mut self,
         assigner: &mut Assigner,
         arguments: impl Iterator<Item = (Parameter, SDValue)>,
+        named: usize,
     ) -> Result<Passed> {
         let mut passed = Passed::new();
-        for (parameter, value) in arguments {
+        for (index, (parameter, value)) in arguments.enumerate() {
             if let Some((size, align)) = parameter.by_value {
                 let offset = self.by_value_offset(assigner, (size, align))?;
                 let (address, _) = self.stack_argument(FrameSlot::OUTGOING, offset);
@@ -144,10 +166,13 @@ impl Builder<'_> {
                 continue;
             }
             let parts = self.outgoing_parts(&parameter, value);
-            let locations = assigner.value(parameter.ty, (self.dag.ty(parts[0]), parts.len() as u32));
+            let locations =
+                assigner.locate(&parameter.role(index < named), (self.dag.ty(parts[0]), parts.len() as u32));
             for (location, part) in locations.into_iter().zip(parts) {
                 match location {
-                    Location::Register(reg) => passed.push((reg, part)),
+                    Location::Register(reg) => {
+                        passed.push((reg, self.dag.bitcast(part, self.type_in(reg, self.dag.ty(part)))))
+                    }
                     Location::Stack(offset) => {
                         let (address, memory) = self.stack_argument(FrameSlot::OUTGOING, offset);
                         self.store(part, address, memory);
@@ -176,13 +201,14 @@ impl Builder<'_> {
                 .max();
             self.static_allocation(size.unwrap_or(0), result_align)
         });
-        let hidden = result_address.map(|address| (Parameter::new(ValueType::POINTER), address));
+        let hidden = result_address.map(|address| (Parameter::result_address(), address));
         let mut assigner = self.assigner(false);
         let mut passed = self.pass_arguments(
             &mut assigner,
             hidden.into_iter().chain(signature.parameters.iter().copied().zip(arguments.iter().copied())),
+            signature.named.map_or(usize::MAX, |named| named.saturating_add(hidden.iter().count())),
         )?;
-        if let Some(counter) = description.convention.vector_count.filter(|_| signature.is_variadic) {
+        if let Some(counter) = description.convention.vector_count.filter(|_| signature.named.is_some()) {
             let count = (assigner.taken & !description.classes[0].members).iter().count();
             passed.push((counter, self.dag.constant(ValueType::I32, count as i128)));
         }
@@ -213,21 +239,20 @@ impl Builder<'_> {
     }
 
     fn receive_result(&mut self, assigner: &mut Assigner, result: &Parameter) -> SDValue {
-        let (ty, legality) = (arriving_type(result), &self.subtarget.legality);
+        let (ty, legality) = (self.arriving_type(result), &self.subtarget.legality);
         let (part, count) = legality.registers(ty);
         let registers = (0..count).filter_map(|_| assigner.register(part));
         let parts: Parts = registers
             .map(|reg| self.dag.node_with(Opcode::CallResult, part, &[self.root], reg.number() as u32))
             .collect();
-        let value = abi::receive(self.dag, legality, ty, &parts);
-        self.dag.resize(Opcode::Trunc, value, result.ty)
+        self.arrived_value(ty, &parts, result.ty)
     }
 
     /// Calls a function of the C or compiler runtime by name.
     pub fn call_runtime(&mut self, name: &str, arguments: &[SDValue], result: Option<ValueType>) -> Result<Parts> {
         let parameters = arguments.iter().map(|&argument| Parameter::new(self.dag.ty(argument))).collect();
         let signature =
-            Signature { parameters, results: result.map(Parameter::new).into_iter().collect(), is_variadic: false };
+            Signature { parameters, results: result.map(Parameter::new).into_iter().collect(), named: None };
         let callee = abi::runtime_address(self.dag, self.module, name)?;
         self.call(callee, &signature, arguments, CallKind::Normal)
     }
@@ -251,7 +276,8 @@ impl Builder<'_> {
                 );
             }
         }
-        passed.extend(self.result_address.and_then(|address| Some((assigner.register(ValueType::POINTER)?, address))));
+        let returned = self.result_address.filter(|_| self.convention().has(Convention::RETURNS_RESULT_ADDRESS));
+        passed.extend(returned.and_then(|address| Some((assigner.register(ValueType::POINTER)?, address))));
         let chain = self.flush();
         abi::transfer(self.dag, Opcode::Ret, &[chain], &passed, NodeFlags::NONE);
         Ok(())

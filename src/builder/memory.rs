@@ -5,13 +5,23 @@ use smallvec::SmallVec;
 use super::Builder;
 use crate::dag::{Load, MaskedLoad, MaskedStore, MemOperand, Opcode, Ordering, SDValue, Store, ValueType};
 use crate::error::Result;
+use crate::isa::Convention;
 
 /// A copy or fill of known size is done in place if it takes no more accesses than this.
 const MAX_INLINE_ACCESSES: usize = 8;
 
 type Pieces = SmallVec<[(u64, ValueType); MAX_INLINE_ACCESSES]>;
 
+fn is_ordering(memory: MemOperand) -> bool {
+    !matches!(memory.ordering(), Ordering::NotAtomic | Ordering::Relaxed)
+}
+
 impl Builder<'_> {
+    /// Whether an access needs fences round it to acquire or release.
+    fn has_weak_order(&self) -> bool {
+        !self.subtarget.description.convention.has(Convention::TOTAL_STORE_ORDER)
+    }
+
     /// Makes a node that reads memory, from the chain that it must wait on.
     #[inline]
     fn read(&mut self, memory: MemOperand, make: impl FnOnce(&mut Self, SDValue) -> crate::dag::NodeId) -> SDValue {
@@ -28,7 +38,15 @@ impl Builder<'_> {
 
     #[inline]
     pub fn load(&mut self, ty: ValueType, address: SDValue, memory: MemOperand) -> SDValue {
-        self.read(memory, |builder, chain| builder.dag.load(Load::new(chain, address, ty, memory)))
+        let is_fenced = !memory.is_plain() && self.has_weak_order();
+        if is_fenced && memory.ordering() == Ordering::SequentiallyConsistent {
+            self.fence(Ordering::SequentiallyConsistent);
+        }
+        let value = self.read(memory, |builder, chain| builder.dag.load(Load::new(chain, address, ty, memory)));
+        if is_fenced && is_ordering(memory) {
+            self.fence(Ordering::Acquire);
+        }
+        value
     }
 
     pub fn masked_load(
@@ -46,6 +64,9 @@ impl Builder<'_> {
 
     #[inline]
     pub fn store(&mut self, value: SDValue, address: SDValue, memory: MemOperand) {
+        if !memory.is_plain() && self.has_weak_order() && is_ordering(memory) {
+            self.fence(Ordering::Release);
+        }
         let chain = self.flush();
         self.root = self.dag.store_value(chain, value, address, memory);
         // Without it a later load could pass the store, even on hardware that orders all else.

@@ -14,15 +14,17 @@ mod memory;
 mod signature;
 mod switch;
 mod tail_call;
+mod variadic;
 mod wide_division;
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
-pub use call::{CallKind, Variadics};
+pub use call::CallKind;
 pub use finish::Flaw;
 pub use signature::{Parameter, Signature};
 pub use switch::SwitchCase;
+pub use variadic::{Bank, Variadics};
 
 use crate::abi::{self, Assigner};
 use crate::dag::{Block, FrameSlot, NodeFlags, NodeId, Opcode, SDValue, SelectionDAG, ValueType};
@@ -58,10 +60,10 @@ pub struct Builder<'a> {
     memory: &'a mut BuilderMemory,
     /// The last side effect of the current block.
     root: SDValue,
-    /// Where the caller wants the result stored; it is returned too.
+    /// Where the caller wants the result stored.
     result_address: Option<SDValue>,
     /// For a variadic function: where its named arguments end, and where the other registers are saved.
-    pub variadic: Option<(Assigner, FrameSlot)>,
+    variadic: Option<(Assigner, FrameSlot)>,
     /// The size that the area of outgoing arguments will have.
     outgoing_size: Option<SDValue>,
 }

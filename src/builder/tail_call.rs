@@ -45,12 +45,10 @@ impl Builder<'_> {
 
     fn only_returns_results(&self, call: NodeId, returned: &ReturnedValues) -> bool {
         let (dag, block) = (&*self.dag, self.dag[call].block);
-        let after = |start: NodeId, skipped: Opcode| {
-            std::iter::successors(Some(dag.next(start)), |&node| Some(dag.next(node)))
-                .find(|&node| dag[node].opcode != skipped)
-                .unwrap_or(start)
-        };
-        let mut exit = after(call, Opcode::CallResult);
+        let mut exit = dag.next(call);
+        while dag[exit].opcode == Opcode::CallResult || self.keeps_register(exit) {
+            exit = dag.next(exit);
+        }
         if dag[exit].opcode == Opcode::Jump {
             let entry = dag.entry_token(dag[block].successors[0].target).node();
             let first = dag.next(entry);
@@ -61,10 +59,24 @@ impl Builder<'_> {
                 .get(&(value.node(), self.origin(block)))
                 .filter(|_| dag[value].block != block)
                 .map_or(value, |value| *value);
+            let value = if self.keeps_register(value.node()) { dag.operands(value.node())[0] } else { value };
             dag.matching(value, Opcode::CallResult) == Some(&[call.value()])
                 && u64::from(dag[value].immediate) == register
         };
         dag[exit].opcode == Opcode::Ret && dag.operands(exit)[1..].iter().zip(dag.list(exit)).all(is_result)
+    }
+
+    /// Whether returning this conversion of a call's result promises no more than the callee did.
+    fn keeps_register(&self, node: NodeId) -> bool {
+        match self.dag[node].opcode {
+            Opcode::Trunc => !self.dag.ty(node.value()).is_vector(),
+            // Where arguments are extended to 64 bits, a result that arrives as an `i32` is sign-extended.
+            Opcode::Sext => {
+                self.subtarget.description.convention.extend_to == ValueType::I64
+                    && self.dag.ty(self.dag.operands(node)[0]) == ValueType::I32
+            }
+            _ => false,
+        }
     }
 
     fn replace_with_jump(&mut self, call: NodeId) {

@@ -35,6 +35,8 @@ pub struct FrameFacts {
     pub moves_stack_pointer: bool,
     /// It calls `setjmp` or the like, so values must stay put after their last use.
     pub returns_twice: bool,
+    /// Room just below the incoming arguments, in which a variadic function saves its argument registers.
+    pub saved_argument_bytes: u32,
 }
 
 #[derive(Clone, Copy)]

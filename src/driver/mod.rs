@@ -16,7 +16,7 @@ pub use statistics::{Phase, Statistics};
 
 use crate::emit::{self, Context};
 use crate::error::{Error, Result, bail};
-use crate::isa::Subtarget;
+use crate::isa::{Features, Subtarget};
 use crate::module::SymbolId;
 use crate::reader::{self, Function, ModuleText};
 use crate::target::Target;
@@ -70,10 +70,13 @@ fn compile_text(text: &[u8], options: &Options<'_>) -> Result<Output> {
     let mut statistics = Statistics::start();
     let mut module = ModuleText::scan(text)?;
     let target = Target::for_triple(options.triple.as_deref().or(module.triple.as_deref()))?;
-    if let Some(abi) = options.abi.as_deref().filter(|abi| !target.abis.contains(abi)) {
-        bail!("unknown ABI `{abi}`; the known ones are {}", target.abis.join(", "));
-    }
-    module.read_variables(&Subtargets::make(target, options, [None; 2])?)?;
+    options.abi.iter().try_for_each(|abi| target.check_abi(abi))?;
+    module.abi.iter().try_for_each(|(abi, offset)| target.check_abi(abi).map_err(|error| error.at(*offset)))?;
+    module.data_layout.iter().try_for_each(|(layout, offset)| {
+        target.description.check_data_layout(layout).map_err(|error| error.at(*offset))
+    })?;
+    let default = Subtargets::make(target, options, [None; 2])?;
+    module.read_variables(&default)?;
     let name = |function: &Function<'_>| &*module.module.symbols[function.symbol].name;
     let defined = || module.functions.iter().filter(|function| function.body.is_some());
     if let Some(only) = options
@@ -100,6 +103,12 @@ fn compile_text(text: &[u8], options: &Options<'_>) -> Result<Output> {
         description: target.description,
         format: &target.format,
         relocation_model: options.relocation_model,
+        features: subtargets
+            .list
+            .iter()
+            .map(|each| each.features)
+            .reduce(|a, b| Features(a.0 | b.0))
+            .unwrap_or(default.features),
     };
     statistics.lap(Phase::Read);
 
@@ -121,7 +130,7 @@ fn run_jobs<'m, 'a: 'm, T: Send>(
     options: &Options<'_>,
     statistics: &mut Statistics,
     new_pipeline: impl Fn() -> Pipeline<'m, 'a> + Sync,
-    finish: fn(&mut Pipeline<'m, 'a>, SymbolId) -> T,
+    finish: fn(&mut Pipeline<'m, 'a>, &Job<'m, 'a>) -> T,
 ) -> Result<Vec<(SymbolId, T)>> {
     let size = |job: &Job<'_, '_>| job.function.body.as_ref().map_or(0, ExactSizeIterator::len);
     let useful = (jobs.iter().map(size).sum::<usize>() / TEXT_PER_THREAD).clamp(1, jobs.len().max(1));
@@ -140,8 +149,7 @@ fn run_jobs<'m, 'a: 'm, T: Send>(
         let (mut pipeline, mut results) = (new_pipeline(), Vec::new());
         while let Some(job) = queue.get(next.fetch_add(1, Ordering::Relaxed)) {
             if job.number < first_failure.load(Ordering::Relaxed) {
-                let result =
-                    pipeline.compile(job).map(|()| (job.function.symbol, finish(&mut pipeline, job.function.symbol)));
+                let result = pipeline.compile(job).map(|()| (job.function.symbol, finish(&mut pipeline, job)));
                 first_failure.fetch_min(if result.is_err() { job.number } else { usize::MAX }, Ordering::Relaxed);
                 results.push((job.number, result));
             }

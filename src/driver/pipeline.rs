@@ -8,7 +8,6 @@ use crate::error::{Error, Result};
 use crate::isa::Subtarget;
 use crate::layout::Layout;
 use crate::machine::MachineFunction;
-use crate::module::SymbolId;
 use crate::reader::{BodyReader, Function, ModuleText};
 use crate::regalloc::{self, Allocator};
 use crate::select::{self, SelectorMemory};
@@ -106,7 +105,7 @@ impl<'m, 'a> Pipeline<'m, 'a> {
         self.dump(job, "allocated", true)?;
 
         self.machine.blocks.iter().for_each(|block| (target.peephole)(&mut self.machine.insts[block.range()]));
-        self.layout.run(&mut self.machine, target.description, target.frame, used, optimize)?;
+        self.layout.run(&mut self.machine, target.description, &target.layout, used, optimize)?;
         self.statistics.lap(Phase::Layout);
         Ok(())
     }
@@ -135,14 +134,14 @@ impl<'m, 'a> Pipeline<'m, 'a> {
         Ok(())
     }
 
-    pub fn encode(&mut self, _: SymbolId) -> FunctionCode {
-        let code = self.emitter.encode(&self.layout.code, &self.machine, self.target.description, &self.target.format);
+    pub fn encode(&mut self, job: &Job<'m, 'a>) -> FunctionCode {
+        let code = self.emitter.encode(&self.layout.code, &self.machine, job.subtarget.features, &self.target.format);
         self.statistics.lap(Phase::Emit);
         code
     }
 
-    pub fn print(&mut self, function: SymbolId) -> FunctionText {
-        let text = emit::function_text(self.context, function, &self.layout.code, &self.machine);
+    pub fn print(&mut self, job: &Job<'m, 'a>) -> FunctionText {
+        let text = emit::function_text(self.context, job.function.symbol, &self.layout.code, &self.machine);
         self.statistics.lap(Phase::Emit);
         text
     }

@@ -18,13 +18,7 @@ struct Line {
 fn lines(dump: &Dump<'_>, function: &MachineFunction, block: &MachineBlock) -> Vec<Line> {
     let print = |inst: &Inst| {
         let mut printer = Printer::new(dump.context, dump.function);
-        let text = String::from_utf8_lossy(&printer.instruction(inst).text).into_owned();
-        // A branch's target is not set yet: the block's edges give it.
-        if block.successors.is_empty() || block.indirect.is_some() {
-            text
-        } else {
-            text.split(" .Lblock").next().unwrap_or_default().to_owned()
-        }
+        String::from_utf8_lossy(&printer.instruction(inst).text).trim_end_matches([' ', ',']).to_owned()
     };
     let is_defined = |reg: &Reg| reg.is_virtual();
     let phis = function.phis_of(block).iter().map(|phi| {

@@ -173,6 +173,7 @@ pub fn write_assembly(context: Context<'_>, functions: &[(SymbolId, FunctionText
         bail!("the name `{}` cannot be written as assembly text; write an object instead", symbol.name.escape_ascii());
     }
     let mut printer = Printer::new(context, SymbolId::new(0));
+    printer.str(&(context.format.identify)(context.features).directives);
     if !module.source_name.is_empty() && !module.source_name.contains(&0) {
         printer.str("\t.file ").string(&module.source_name).str("\n");
     }

@@ -4,8 +4,8 @@
 //! reach; they never shrink, so this ends. The pieces are then copied into place.
 
 use super::CodeFormat;
-use crate::isa::{Description, InstInfo, Piece};
-use crate::machine::{Anchor, Branch, Inst, MachineFunction, Marker, PoolEntry, Unwind};
+use crate::isa::Features;
+use crate::machine::{Address, Anchor, Branch, Inst, MachineFunction, Marker, PoolEntry, Unwind};
 use crate::module::SymbolId;
 
 /// After this many rounds every branch is made long, so that time stays linear.
@@ -24,6 +24,20 @@ pub struct Relocation {
 pub struct CodeBuffer {
     pub bytes: Vec<u8>,
     pub relocations: Vec<Relocation>,
+    /// Those of the function, in case they allow shorter encodings.
+    pub features: Features,
+}
+
+impl CodeBuffer {
+    /// Asks the linker to put `address` into the bytes that come next.
+    pub fn relocate(&mut self, kind: object::elf::RelocationType, address: Address) {
+        self.relocations.push(Relocation {
+            offset: self.bytes.len() as u32,
+            kind,
+            target: address.anchor,
+            addend: address.displacement.into(),
+        });
+    }
 }
 
 /// A function's machine code. Offsets count from its start.
@@ -57,20 +71,20 @@ impl CodeEmitter {
         &mut self,
         code: &[Inst],
         function: &MachineFunction,
-        description: &Description,
+        features: Features,
         format: &CodeFormat,
     ) -> FunctionCode {
         self.straight.bytes.clear();
         self.straight.relocations.clear();
+        self.straight.features = features;
         self.cuts.clear();
         for (index, inst) in (0..).zip(code) {
-            let info = &description.instructions[usize::from(inst.opcode)];
-            let is_branch = info.is(InstInfo::TERMINATOR) && matches!(info.syntax.last(), Some(Piece::Label));
+            let is_branch = inst.target().is_some();
             if is_branch || inst.opcode == Inst::MARKER {
                 self.cuts.push(Cut {
                     inst: index,
                     at: self.straight.bytes.len() as u32,
-                    size: if is_branch { (format.branch_size)(inst, 0) } else { 0 },
+                    size: if is_branch { (format.branch_size)(inst, 0, features) } else { 0 },
                     offset: 0,
                 });
             } else {
@@ -97,7 +111,7 @@ impl CodeEmitter {
     }
 
     fn distance(&self, cut: &Cut, inst: &Inst) -> i64 {
-        i64::from(self.block_offsets[inst.imm as usize]) - i64::from(cut.offset)
+        i64::from(self.block_offsets[inst.target().unwrap_or(0) as usize]) - i64::from(cut.offset)
     }
 
     /// Places everything at its present size, and returns whether a branch then had to grow.
@@ -115,9 +129,12 @@ impl CodeEmitter {
         for index in 0..self.cuts.len() {
             let (cut, inst) = (&self.cuts[index], &code[self.cuts[index].inst as usize]);
             if inst.opcode != Inst::MARKER {
-                let size =
-                    (format.branch_size)(inst, if make_all_long { i32::MAX.into() } else { self.distance(cut, inst) })
-                        .max(cut.size);
+                let size = (format.branch_size)(
+                    inst,
+                    if make_all_long { i32::MAX.into() } else { self.distance(cut, inst) },
+                    self.straight.features,
+                )
+                .max(cut.size);
                 has_grown |= size > std::mem::replace(&mut self.cuts[index].size, size);
             }
         }
@@ -127,6 +144,7 @@ impl CodeEmitter {
     fn assemble(&self, code: &[Inst], format: &CodeFormat) -> FunctionCode {
         let mut result = FunctionCode::default();
         let out = &mut result.code;
+        out.features = self.straight.features;
         out.bytes.reserve_exact(
             self.straight.bytes.len() + self.cuts.iter().map(|cut| usize::from(cut.size)).sum::<usize>(),
         );

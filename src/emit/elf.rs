@@ -27,6 +27,8 @@ pub(super) enum Target {
     Symbol(SymbolId),
     /// Through the GOT, which only the linker can do.
     Indirect(SymbolId),
+    /// A place that the linker wants as a symbol of its own.
+    Label(Spot),
 }
 
 pub(super) struct Reference {
@@ -62,6 +64,17 @@ pub fn write_object<'a>(context: Context<'a>, functions: &'a [(SymbolId, Functio
     let mut object = Object::new(BinaryFormat::Elf, context.format.architecture, Endianness::Little);
     if !context.module.source_name.is_empty() && !context.module.source_name.contains(&0) {
         object.add_file_symbol(context.module.source_name.clone());
+    }
+    let identity = (context.format.identify)(context.features);
+    object.flags = object::FileFlags::Elf {
+        os_abi: elf::ELFOSABI_NONE,
+        abi_version: 0,
+        e_flags: elf::FileFlags(identity.elf_flags),
+    };
+    if let Some((name, sh_type, contents)) = identity.attributes {
+        let section = object.add_section(Vec::new(), name.into(), SectionKind::Other);
+        *object.section_flags_mut(section) = SectionFlags::Elf { sh_type, sh_flags: elf::SectionFlags(0) };
+        object.set_section_data(section, contents, 1);
     }
     let stack_note = object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
     let (sections, entries, pool) = Default::default();
@@ -178,7 +191,8 @@ impl<'a> Writer<'a> {
                 Anchor::Got(id) => Target::Indirect(id),
                 Anchor::Pool(index) => Target::Spot(pool[index as usize]),
                 Anchor::Table(index) => Target::Spot(tables[index as usize]),
-                Anchor::None | Anchor::Slot(_) => continue,
+                Anchor::Previous => Target::Label((section, start + u64::from(relocation.offset) - 4)),
+                Anchor::None | Anchor::Slot(_) | Anchor::Block(_) => continue,
             };
             self.references.push(Reference {
                 place: (section, start + u64::from(relocation.offset)),
@@ -274,7 +288,7 @@ impl<'a> Writer<'a> {
             bail!("an initializer subtracts the address of a symbol in another section, which ELF cannot express")
         };
         if let Some((_, offset)) =
-            spot.filter(|spot| spot.0 == origin.0 && (kind == format.call || format.relative.contains(&kind)))
+            spot.filter(|spot| spot.0 == origin.0 && (Some(kind) == format.call || format.relative.contains(&kind)))
         {
             let (distance, bytes) =
                 (offset as i64 + addend - origin.1 as i64, if kind == format.relative[1] { 8 } else { 4 });
@@ -286,7 +300,20 @@ impl<'a> Writer<'a> {
         let symbol = match (spot, target) {
             (Some((section, _)), _) | (_, Target::Spot((section, _))) => self.object.section_symbol(section),
             (None, Target::Symbol(id) | Target::Indirect(id)) => self.written_symbol(id),
+            (None, Target::Label((section, value))) => self.object.add_symbol(write::Symbol {
+                name: b".Lhere".to_vec(),
+                value,
+                size: 0,
+                kind: object::SymbolKind::Label,
+                scope: SymbolScope::Compilation,
+                weak: false,
+                section: SymbolSection::Section(section),
+                flags: SymbolFlags::None,
+            }),
         };
+        if kind == elf::RelocationType(0) {
+            bail!("an initializer has a 64-bit difference of addresses, which this target's objects cannot express");
+        }
         let relocation =
             write::Relocation { offset: place.1, symbol, addend, flags: RelocationFlags::Elf { r_type: kind } };
         self.object.add_relocation(place.0, relocation).map_err(|cause| Error::new(cause.to_string()))

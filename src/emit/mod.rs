@@ -9,11 +9,11 @@ mod section;
 mod unwind;
 
 pub use assembly::{FunctionText, function_text, write_assembly};
-pub use code::{CodeBuffer, CodeEmitter, FunctionCode, Relocation};
+pub use code::{CodeBuffer, CodeEmitter, FunctionCode};
 pub use elf::write_object;
 pub use printer::Printer;
 
-use crate::isa::{Description, RelocationModel};
+use crate::isa::{Description, Features, RelocationModel};
 use crate::machine::{Address, Inst};
 use crate::module::{Binding, Module, Symbol, SymbolId, Visibility};
 
@@ -22,20 +22,32 @@ pub struct CodeFormat {
     pub architecture: object::Architecture,
     pub encode: fn(&mut CodeBuffer, &Inst),
     /// The size of the shortest form of a branch that reaches so far from its own start.
-    pub branch_size: fn(&Inst, i64) -> u8,
+    pub branch_size: fn(&Inst, i64, Features) -> u8,
     /// Appends so many bytes of instructions that do nothing.
     pub pad: fn(&mut Vec<u8>, usize),
     pub print_address: fn(&mut Printer<'_>, Address),
     pub function_align: u64,
-    /// The relocations of an address of 4 and of 8 bytes, absolute and relative to its own place.
+    /// The relocations of an address of 4 and of 8 bytes, absolute and relative to its own place. Zero means that there is none.
     pub absolute: [object::elf::RelocationType; 2],
     pub relative: [object::elf::RelocationType; 2],
-    /// That of a direct call.
-    pub call: object::elf::RelocationType,
+    /// That of a direct call, if it is a plain 32-bit distance that need not be left to the linker.
+    pub call: Option<object::elf::RelocationType>,
+    /// What a file says of itself, given all the features that its functions may use.
+    pub identify: fn(Features) -> Identity,
     /// How far the call has moved the stack pointer when a function starts, by pushing the return address.
     pub entry_frame_offset: i32,
     /// The DWARF number of the return address.
     pub return_address: u16,
+}
+
+/// What linkers and assemblers must be told of the processor that a file is for.
+#[derive(Default)]
+pub struct Identity {
+    pub elf_flags: u32,
+    /// A section's name, type and contents.
+    pub attributes: Option<(&'static str, object::elf::SectionType, Vec<u8>)>,
+    /// The same as assembler directives.
+    pub directives: String,
 }
 
 /// What writing any part of a module needs to know.
@@ -45,6 +57,8 @@ pub struct Context<'a> {
     pub description: &'static Description,
     pub format: &'static CodeFormat,
     pub relocation_model: RelocationModel,
+    /// Every feature that some function may use.
+    pub features: Features,
 }
 
 impl Context<'_> {

@@ -90,6 +90,8 @@ impl<'a> Printer<'a> {
     pub fn anchor(&mut self, anchor: Anchor) -> &mut Self {
         match anchor {
             Anchor::None => self,
+            Anchor::Previous => self.str("1b"),
+            Anchor::Block(block) => self.local_label("block", block),
             Anchor::Symbol(id) => self.direct_reference(id),
             Anchor::Got(id) => self.symbol(id),
             Anchor::Slot(slot) => self.show(slot),
@@ -118,8 +120,10 @@ impl<'a> Printer<'a> {
                 Piece::Register { slot, spelling } => _ = self.register(inst.regs[usize::from(slot)], spelling),
                 Piece::Address => (self.context.format.print_address)(self, inst.address()),
                 Piece::Symbol => _ = self.anchor(inst.anchor).addend(inst.displacement.into()),
-                Piece::Label => _ = self.local_label("block", inst.imm as u32),
-                Piece::Immediate { .. } => _ = self.show(inst.imm),
+                Piece::Label => _ = self.anchor(inst.anchor),
+                Piece::Immediate { is_second, .. } => {
+                    _ = self.show(if is_second { inst.displacement.into() } else { inst.imm })
+                }
                 Piece::Condition(names) => _ = self.str(names[usize::from(inst.cond)]),
             }
         }

@@ -29,6 +29,8 @@ pub struct RegClass {
     /// The registers that may be allocated, the most favoured first.
     pub order: &'static [Reg],
     pub members: RegSet,
+    /// How much of a preserved register a call preserves.
+    pub preserved_bytes: u8,
     /// `(bytes, opcode)`, from narrow to wide.
     pub copies: &'static [(u8, u16)],
     pub reloads: &'static [(u8, u16)],
@@ -47,6 +49,30 @@ pub struct Convention {
     pub extend_to: ValueType,
     /// Where a variadic call says how many vector registers it uses.
     pub vector_count: Option<Reg>,
+    /// Where the address of a result in memory goes, if not in the first argument.
+    pub result_address: Option<Reg>,
+    pub traits: u8,
+}
+
+impl Convention {
+    /// An `i128` is never divided between registers and the stack.
+    pub const WHOLE_PAIRS: u8 = 1;
+    /// An `i128` starts at an even register. Without whole pairs, only an unnamed one does.
+    pub const EVEN_PAIRS: u8 = 1 << 1;
+    /// An array goes wholly in registers, or else packed on the stack.
+    pub const WHOLE_ARRAYS: u8 = 1 << 2;
+    /// A float that is unnamed, or finds no register of its class, is passed as an integer.
+    pub const FLOATS_OVERFLOW: u8 = 1 << 3;
+    /// A vector of 64 bits is passed as an `f64`.
+    pub const SHORT_VECTORS_AS_FLOATS: u8 = 1 << 4;
+    pub const RETURNS_RESULT_ADDRESS: u8 = 1 << 5;
+    /// Plain loads acquire and plain stores release.
+    pub const TOTAL_STORE_ORDER: u8 = 1 << 6;
+
+    #[inline]
+    pub fn has(&self, flag: u8) -> bool {
+        self.traits & flag != 0
+    }
 }
 
 pub struct Description {
@@ -55,6 +81,10 @@ pub struct Description {
     pub features: &'static [(&'static str, Features)],
     pub required_features: Features,
     pub unused_features: &'static [&'static str],
+    /// The parts of a data layout that a module may leave out, but not contradict.
+    pub data_layout: &'static [&'static str],
+    /// The integers that are as quick to make as to keep in a register.
+    pub cheap_constants: std::ops::Range<i64>,
     /// The first is the default.
     pub cpus: &'static [(&'static str, Features)],
     pub registers: &'static [RegInfo],
@@ -76,6 +106,23 @@ impl Description {
     #[inline]
     pub fn class_of(&self, ty: ValueType) -> u8 {
         self.classes.iter().position(|class| class.types.contains(&ty)).unwrap_or(0) as u8
+    }
+
+    /// Refuses a data layout string that says something else of a matter that the target fixes.
+    pub fn check_data_layout(&self, layout: &str) -> Result<()> {
+        // `p:64:64` is about `p`, `n32:64` about `n`, and `e` and `E` about the same thing.
+        let matter = |part: &str| match part.as_bytes() {
+            [b'n' | b'S', b'0'..=b'9', ..] => part[..1].to_owned(),
+            _ => part.split(':').next().unwrap_or(part).replace('E', "e"),
+        };
+        for (part, own) in layout.split('-').flat_map(|part| self.data_layout.iter().map(move |own| (part, *own))) {
+            if matter(part) == matter(own)
+                && !part.strip_prefix(own).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'))
+            {
+                bail!("the data layout has `{part}`, where {} has `{own}`", self.name);
+            }
+        }
+        Ok(())
     }
 
     /// The features of `cpu` (or of the default CPU), changed by a list such as `+a,-b`.

@@ -14,9 +14,11 @@ pub enum Piece {
     Address,
     Symbol,
     Label,
+    /// A second one is kept in the displacement.
     Immediate {
         min: i64,
         max: i64,
+        is_second: bool,
     },
     Condition(&'static [&'static str]),
 }
@@ -27,7 +29,7 @@ pub struct InstInfo {
     /// Fixed results, and registers that are clobbered.
     pub fixed_defs: RegSet,
     /// The class of the result and of each source, where the instruction has that operand.
-    pub classes: [Option<u8>; 3],
+    pub classes: [Option<u8>; 5],
     /// The size of its first register operand, in bytes.
     pub width: u8,
     /// How much its address operand reads or writes.
@@ -52,6 +54,9 @@ impl InstInfo {
     /// It leaves the function, after an epilogue. Its immediate is the set of registers that it passes on.
     pub const LEAVES: u16 = 1 << 8;
 
+    /// It makes sense only after the instruction that the target puts before it.
+    pub const DEPENDENT: u16 = 1 << 9;
+
     pub const COPY: Self = Self::pseudo(
         0,
         &[
@@ -69,7 +74,7 @@ impl InstInfo {
             flags,
             fixed_uses: RegSet::EMPTY,
             fixed_defs: RegSet::EMPTY,
-            classes: [None; 3],
+            classes: [None; 5],
             width: 0,
             memory_bytes: 0,
             foldable_slot: None,

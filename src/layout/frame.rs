@@ -18,6 +18,8 @@ pub struct FrameShape {
     pub saved: RegSet,
     /// The stack pointer must be aligned as the convention says.
     pub is_aligned: bool,
+    pub has_calls: bool,
+    pub saved_argument_bytes: u32,
     pub uses_frame_pointer: bool,
     pub moves_stack_pointer: bool,
 }
@@ -33,9 +35,6 @@ pub struct FrameCode {
     pub bottom: i32,
     pub incoming: i32,
 }
-
-/// Fills in an empty [`FrameCode`].
-pub type FrameRules = fn(&FrameShape, &mut FrameCode);
 
 pub(super) struct Frame {
     pub code: FrameCode,
@@ -56,7 +55,7 @@ impl Frame {
         &mut self,
         function: &MachineFunction,
         description: &Description,
-        rules: FrameRules,
+        build: fn(&FrameShape, &mut FrameCode),
         used: RegSet,
     ) -> Result<()> {
         self.order.clear();
@@ -77,13 +76,15 @@ impl Frame {
             bytes: bytes as u32,
             saved: used & description.convention.preserved,
             is_aligned: function.has_calls || function.frame.moves_stack_pointer || align > 8,
+            has_calls: function.has_calls,
+            saved_argument_bytes: function.frame.saved_argument_bytes,
             uses_frame_pointer: function.uses_frame_pointer(),
             moves_stack_pointer: function.frame.moves_stack_pointer,
         };
         self.code.prologue.clear();
         self.code.epilogue.clear();
         self.stack_pointer = description.convention.stack_pointer;
-        rules(&shape, &mut self.code);
+        build(&shape, &mut self.code);
         Ok(())
     }
 

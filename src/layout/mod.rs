@@ -3,10 +3,12 @@
 
 mod frame;
 mod order;
+mod reach;
 
-pub use frame::{FrameCode, FrameRules, FrameShape};
+pub use frame::{FrameCode, FrameShape};
+pub use reach::Reach;
 
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::isa::{Description, InstInfo, RegSet};
 use crate::machine::{Inst, MachineBlock, MachineFunction, Marker, Unwind};
 use frame::Frame;
@@ -16,15 +18,28 @@ use frame::Frame;
 const MAX_COPIED_DISPATCH: usize = 16;
 /// Likewise a return, if with its epilogue it is no longer than this.
 const MAX_COPIED_RETURN: usize = 2;
-const LOOP_ALIGN: u8 = 16;
+/// Every target's longest jump reaches across this many.
+const MAX_INSTRUCTIONS: usize = 1 << 24;
 /// A loop is aligned if it runs this many times for each call, and is seldom entered through the padding.
 const HOT: f32 = 4.0;
+
+/// What a target says of frames and of the final order of instructions.
+pub struct LayoutRules {
+    /// Fills in an empty [`FrameCode`].
+    pub frame: fn(&FrameShape, &mut FrameCode),
+    /// Appends an instruction, as several if its constant or offset needs that, or merges it with the last.
+    pub append: fn(&mut Vec<Inst>, Inst),
+    pub loop_align: u8,
+    /// Absent if every branch can reach across any function.
+    pub reach: Option<Reach>,
+}
 
 /// What layout keeps from function to function, for its memory.
 #[derive(Default)]
 pub struct Layout {
     orderer: order::Orderer,
     frame: Frame,
+    spare: Vec<Inst>,
     /// The result.
     pub code: Vec<Inst>,
 }
@@ -35,11 +50,11 @@ impl Layout {
         &mut self,
         function: &mut MachineFunction,
         description: &Description,
-        rules: FrameRules,
+        rules: &LayoutRules,
         used: RegSet,
         optimize: bool,
     ) -> Result<()> {
-        self.frame.plan(function, description, rules, used)?;
+        self.frame.plan(function, description, rules.frame, used)?;
         self.orderer.arrange(function, description, optimize);
         self.code.clear();
         self.code.extend_from_slice(&self.frame.code.prologue);
@@ -54,11 +69,22 @@ impl Layout {
                 && self.orderer.is_loop_top[number as usize]
                 && block.frequency >= HOT
                 && falls_in < 0.25 * block.frequency;
-            self.code
-                .push(Inst::marking(Marker::Label { block: number, align: if is_aligned { LOOP_ALIGN } else { 1 } }));
+            self.code.push(Inst::marking(Marker::Label {
+                block: number,
+                align: if is_aligned { rules.loop_align } else { 1 },
+            }));
             self.add_block(function, description, block, next, optimize);
         }
         self.orderer.order = order;
+        std::mem::swap(&mut self.code, &mut self.spare);
+        self.code.clear();
+        self.spare.iter().for_each(|&inst| (rules.append)(&mut self.code, inst));
+        if self.code.len() > MAX_INSTRUCTIONS {
+            bail!("the function has more than the limit of {MAX_INSTRUCTIONS} instructions");
+        }
+        if let Some(reach) = &rules.reach {
+            reach.extend_branches(&mut self.code, &mut self.spare, function, description);
+        }
         Ok(())
     }
 
@@ -78,11 +104,8 @@ impl Layout {
             [yes, no] if block.indirect.is_none() && yes.block != no.block => {
                 let is_inverted = Some(yes.block) == next || Some(no.block) != next && no.frequency > yes.frequency;
                 let (taken, other) = if is_inverted { (no, yes) } else { (yes, no) };
-                self.code.push(Inst {
-                    cond: terminator.cond ^ u8::from(is_inverted),
-                    imm: taken.block.into(),
-                    ..*terminator
-                });
+                self.code
+                    .push(Inst { cond: terminator.cond ^ u8::from(is_inverted), ..terminator.leading_to(taken.block) });
                 other.block
             }
             [only, ..] if block.indirect.is_none() => only.block,
@@ -99,7 +122,7 @@ impl Layout {
         } else if optimize && is_worth_copying {
             self.add_block(function, description, successor, next, optimize);
         } else {
-            self.code.push(Inst { imm: target.into(), ..Inst::new(description.jump) });
+            self.code.push(Inst::new(description.jump).leading_to(target));
         }
     }
 

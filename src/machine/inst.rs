@@ -14,6 +14,10 @@ pub enum Anchor {
     Slot(crate::dag::FrameSlot),
     Pool(u32),
     Table(u32),
+    /// What a laid-out branch leads to.
+    Block(u32),
+    /// The instruction before, which holds the upper part of the address.
+    Previous,
 }
 
 /// `anchor + base + index * scale + displacement`; either register may be [`Reg::NONE`].
@@ -70,14 +74,14 @@ pub enum Marker {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Inst {
     pub opcode: u16,
-    /// Flipping the lowest bit of a branch's condition inverts it.
+    /// Flipping the lowest bit of a branch's condition inverts it. Of a load or a store, see `ORDERED`.
     pub cond: u8,
     pub scale: u8,
     pub displacement: i32,
-    /// The result, two sources, and the base and index of the address. Unused slots are [`Reg::NONE`].
+    /// The result, the sources, and last the base and index of any address. Unused slots are [`Reg::NONE`].
     pub regs: [Reg; 5],
     pub anchor: Anchor,
-    /// An immediate; the registers that a call or a return passes; or a laid-out branch's target block.
+    /// An immediate; or the registers that a call or a return passes.
     pub imm: i64,
 }
 
@@ -90,6 +94,9 @@ impl Inst {
 
     /// A copy of no register, which stands where an instruction has been deleted.
     pub const DELETED: Inst = Inst::new(Self::COPY);
+
+    /// The `cond` of a volatile or atomic access, which must not be merged with another.
+    pub const ORDERED: u8 = 1;
 
     pub const BASE: usize = 3;
     pub const INDEX: usize = 4;
@@ -137,6 +144,16 @@ impl Inst {
     /// Of a call or a return.
     pub fn passed_registers(&self) -> RegSet {
         RegSet(self.imm as u64)
+    }
+
+    /// The block that a laid-out branch leads to.
+    #[inline]
+    pub fn target(&self) -> Option<u32> {
+        if let Anchor::Block(block) = self.anchor { Some(block) } else { None }
+    }
+
+    pub fn leading_to(self, block: u32) -> Self {
+        Self { anchor: Anchor::Block(block), ..self }
     }
 
     pub fn branch(&self) -> Branch {

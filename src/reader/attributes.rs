@@ -22,7 +22,7 @@ const REFUSED_KEYWORDS: [&str; 9] = [
     "alignstack",
 ];
 /// Likewise for strings, unless their value is one of `HARMLESS_VALUES`.
-const REFUSED_STRINGS: [&str; 15] = [
+const REFUSED_STRINGS: [&str; 23] = [
     "probe-stack",
     "split-stack",
     "zero-call-used-regs",
@@ -38,8 +38,16 @@ const REFUSED_STRINGS: [&str; 15] = [
     "no_caller_saved_registers",
     "no_callee_saved_registers",
     "stackrealign",
+    "sign-return-address",
+    "branch-target-enforcement",
+    "guarded-control-stack",
+    "branch-protection-pauth-lr",
+    "ptrauth-returns",
+    "ptrauth-calls",
+    "hw-shadow-stack",
+    "interrupt",
 ];
-const HARMLESS_VALUES: [&str; 4] = ["false", "0", "skip", "xray-never"];
+const HARMLESS_VALUES: [&str; 5] = ["none", "false", "0", "skip", "xray-never"];
 
 #[derive(Clone, Debug, Default)]
 pub struct FunctionAttributes<'a> {
@@ -172,13 +180,14 @@ pub fn parameter_attributes<'a>(lexer: &mut Lexer<'a>, types: &mut Types<'_, 'a>
             | b"elementtype"
             | b"noext"
             | b"byval"
-            | b"align" => {}
+            | b"align"
+            | b"alignstack" => {}
             b"zeroext" => parameter.extension = Some(Extension::Zero),
             b"signext" => parameter.extension = Some(Extension::Sign),
             b"noalias" => parameter.is_unaliased = true,
             b"sret" => parameter.is_result_address = true,
             b"inreg" | b"nest" | b"inalloca" | b"preallocated" | b"byref" | b"swiftself" | b"swiftasync"
-            | b"swifterror" | b"alignstack" => {
+            | b"swifterror" => {
                 return Err(Error::unsupported(format_args!("the attribute `{}`", word.escape_ascii())).at(start));
             }
             b"" => {
@@ -191,7 +200,7 @@ pub fn parameter_attributes<'a>(lexer: &mut Lexer<'a>, types: &mut Types<'_, 'a>
             _ => break,
         }
         lexer.advance(word.len());
-        if word == b"align" {
+        if word.starts_with(b"align") {
             let is_bracketed = lexer.eat(b'(');
             align = Some(lexer.alignment()?);
             is_bracketed.then(|| lexer.expect(b')')).transpose()?;
@@ -216,6 +225,8 @@ pub fn calling_convention(lexer: &mut Lexer<'_>) -> Result<()> {
     match lexer.peek_word() {
         word @ (b"fastcc" | b"ccc" | b"x86_64_sysvcc") => lexer.advance(word.len()),
         word if word.ends_with(b"cc")
+            || word.starts_with(b"aarch64_")
+            || word.starts_with(b"riscv_")
             || word.starts_with(b"cc")
             || word.starts_with(b"amdgpu_")
             || word.starts_with(b"spir_")

@@ -2,7 +2,7 @@
 
 use super::attributes::{calling_convention, parameter_attributes};
 use super::lexer::{Lexer, Name};
-use super::types::{Type, Types};
+use super::types::{Members, Type, Types};
 use crate::builder::{Parameter, Signature};
 use crate::error::Result;
 
@@ -12,7 +12,18 @@ pub fn flatten(types: &Types<'_, '_>, ty: Type, attributes: Parameter, out: &mut
     match ty {
         Type::Void => {}
         Type::Value(ty) => out.push(Parameter { ty, ..attributes }),
-        _ => out.extend(types.leaves(ty)?.into_iter().map(|(ty, offset)| Parameter { offset, ..Parameter::new(ty) })),
+        _ => {
+            let leaves = types.leaves(ty)?;
+            let is_array =
+                matches!(ty, Type::Aggregate(index) if matches!(types.aggregate(index).members, Members::Array(..)));
+            let array_length =
+                if is_array && leaves.iter().all(|leaf| leaf.0 == leaves[0].0) { leaves.len() as u32 } else { 0 };
+            let first = out.len();
+            out.extend(leaves.into_iter().map(|(ty, offset)| Parameter { offset, ..Parameter::new(ty) }));
+            if let Some(first) = out.get_mut(first) {
+                (first.array_length, first.align) = (array_length, attributes.align);
+            }
+        }
     }
     Ok(())
 }
@@ -27,7 +38,7 @@ pub fn parse_header<'a>(
 ) -> Result<Type> {
     signature.parameters.clear();
     signature.results.clear();
-    signature.is_variadic = false;
+    signature.named = None;
     calling_convention(lexer)?;
     let attributes = parameter_attributes(lexer, types)?;
     let (start, result) = (lexer.offset, types.parse(lexer)?);
@@ -36,7 +47,7 @@ pub fn parse_header<'a>(
     lexer.expect(b'(')?;
     lexer.list(b')', |lexer| {
         if lexer.eat_word("...") {
-            signature.is_variadic = true;
+            signature.named = Some(signature.parameters.len());
             return if lexer.peek() == b')' { Ok(()) } else { Err(lexer.expected("`)`")) };
         }
         let (start, ty) = (*lexer, types.parse(lexer)?);

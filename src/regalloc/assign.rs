@@ -96,7 +96,7 @@ impl Allocator {
     #[inline]
     fn try_whole(&mut self, bundle: usize, allowed: RegSet, description: &Description) -> bool {
         let (class, segments) = (self.bundles.list[bundle].class, self.bundles.segments(bundle, &self.liveness));
-        let view = self.occupancy.classes[usize::from(class)];
+        let view = self.occupancy.view(class, self.bundles.list[bundle].bytes, description);
         let mut free = view.members & allowed;
         for segment in segments {
             let busy = self.occupancy.busy(segment.start, segment.end);

@@ -79,6 +79,18 @@ impl Checker<'_> {
         for reg in (writes & allocatable).iter() {
             self.undo_write(claims, Place::Register(reg), reg)?;
         }
+        let is_cut_by_call = |&&(place, _, bytes): &&(Place, Reg, u8)| {
+            self.description.classes.iter().any(|class| {
+                matches!(place, Place::Register(reg) if class.members.contains(reg)) && bytes > class.preserved_bytes
+            })
+        };
+        if let Some((place, value, _)) = info
+            .is(InstInfo::CALL)
+            .then(|| claims.range(..(Place::Slot(0), Reg::physical(0), 0)).find(is_cut_by_call))
+            .flatten()
+        {
+            bail!("a call preserves only part of {value:?} in {place:?}");
+        }
         claims.extend((reads & allocatable).iter().map(|reg| (Place::Register(reg), reg, 0)));
         for (slot, &reg) in inst.regs.iter().enumerate().skip(1).filter(|(_, reg)| reg.is_virtual()) {
             let place = if slot == 1 && info.is(InstInfo::TIED) {

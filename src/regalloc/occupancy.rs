@@ -25,6 +25,8 @@ pub struct Occupancy {
     /// For each instruction and class, the operands that need a register and have none yet.
     demand: Vec<[u8; MAX_CLASSES]>,
     pub classes: [ClassView; MAX_CLASSES],
+    /// The bit that marks a call.
+    call: RegSet,
 }
 
 impl Occupancy {
@@ -39,6 +41,7 @@ impl Occupancy {
         for ((view, class), spare) in self.classes.iter_mut().zip(description.classes).zip((!all).iter()) {
             *view = ClassView { members: class.members & !reserved, closed: RegSet::of(spare) };
         }
+        self.call = (!all).iter().nth(description.classes.len()).map_or(RegSet::EMPTY, RegSet::of);
         let slots = &mut self.levels[0];
         slots.clear();
         slots.resize(2 * function.insts.len(), 0);
@@ -46,8 +49,10 @@ impl Occupancy {
         let mut live = RegSet::EMPTY;
         for (inst, slots) in function.insts.iter().zip(slots.chunks_exact_mut(2)).rev() {
             let (reads, writes) = super::fixed_registers(description, inst);
-            let is_tied = description.instructions[usize::from(inst.opcode)].is(InstInfo::TIED);
-            slots[1] = (live | writes | if is_tied { reads } else { RegSet::EMPTY }).0 & all.0;
+            let info = &description.instructions[usize::from(inst.opcode)];
+            let (is_tied, call) =
+                (info.is(InstInfo::TIED), if info.is(InstInfo::CALL) { self.call } else { RegSet::EMPTY });
+            slots[1] = (live | writes | if is_tied { reads } else { RegSet::EMPTY }).0 & all.0 | call.0;
             live = (live & !writes | reads) & all;
             slots[0] = live.0;
         }
@@ -64,6 +69,17 @@ impl Occupancy {
             {
                 self.demand[mention.inst as usize][usize::from(reg.class)] += 1;
             }
+        }
+    }
+
+    /// The view of a value of this class and size. Calls are closed to one that no register would keep whole.
+    #[inline]
+    pub fn view(&self, class: u8, bytes: u8, description: &Description) -> ClassView {
+        let view = self.classes[usize::from(class)];
+        if bytes > description.classes[usize::from(class)].preserved_bytes {
+            ClassView { closed: view.closed | self.call, ..view }
+        } else {
+            view
         }
     }
 

@@ -161,7 +161,7 @@ impl Splitter {
 
     fn weigh_points(&mut self, problem: &Problem<'_>, occupancy: &Occupancy) {
         let data = &problem.bundles.list[problem.bundle];
-        let view = occupancy.classes[usize::from(data.class)];
+        let view = occupancy.view(data.class, data.bytes, problem.description);
         let unless_closed =
             |busy: RegSet| if (busy & view.closed).is_empty() { busy & view.members } else { view.members };
         self.links.clear();

@@ -1,8 +1,12 @@
 //! Whether an operand may become part of its user's instruction.
 
 use super::Selector;
-use crate::dag::{Opcode, SDValue, ValueType};
-use crate::machine::Address;
+use crate::dag::{FrameSlot, NodeFlags, Opcode, SDValue, ValueType};
+use crate::machine::{Address, Anchor};
+use crate::module::SymbolId;
+
+/// Of a constant that is added to a symbol or a slot.
+const MAX_OFFSET: u64 = 1 << 20;
 
 impl Selector<'_> {
     /// Whether the pure node `value` may be done again at the root: anywhere but deeper in a loop.
@@ -43,6 +47,49 @@ impl Selector<'_> {
     #[inline]
     pub fn is_near(&self, value: SDValue) -> bool {
         self.dag[value].block == self.dag[self.root].block
+    }
+
+    /// What the address of a leaf is relative to.
+    pub fn anchor_of(&self, leaf: SDValue) -> Anchor {
+        let number = self.dag[leaf].immediate;
+        match self.dag[leaf].opcode {
+            Opcode::GlobalAddress => Anchor::Symbol(SymbolId::from_u32(number)),
+            Opcode::GotAddress => Anchor::Got(SymbolId::from_u32(number)),
+            Opcode::FrameAddress => Anchor::Slot(FrameSlot::from_u32(number)),
+            Opcode::TableAddress => Anchor::Table(number),
+            _ => Anchor::None,
+        }
+    }
+
+    /// `value` as an anchor or a register, plus a constant. `fits` says whether an offset can go with
+    /// a register. A symbol is used only if `takes_symbol`, and not where a loop keeps it in a register.
+    pub fn base_and_offset(&mut self, value: SDValue, takes_symbol: bool, fits: impl Fn(i64) -> bool) -> Address {
+        let dag = self.dag;
+        let is_sum =
+            dag[value].opcode == Opcode::Add || dag[value].opcode == Opcode::Or && dag[value].has(NodeFlags::DISJOINT);
+        let offset = is_sum
+            .then(|| dag.signed_constant(dag.operand(value, 1)))
+            .flatten()
+            .filter(|offset| offset.unsigned_abs() < MAX_OFFSET);
+        let (base, displacement) = offset.map_or((value, 0), |offset| (dag.operand(value, 0), offset as i32));
+        let is_anchor = match dag[base].opcode {
+            Opcode::GlobalAddress => takes_symbol && (value.node() == self.root || self.hoisting_place(base).is_none()),
+            opcode => opcode == Opcode::FrameAddress,
+        };
+        // After a counter's step, its old value should be dead.
+        let is_worth_it = dag.has_one_use(value) || !self.feeds_phi(value);
+        match offset {
+            _ if is_anchor => Address { displacement, ..Address::at(self.anchor_of(base)) },
+            Some(offset) if fits(offset) && is_worth_it => {
+                Address { base: self.reg(base), displacement, ..Address::at(Anchor::None) }
+            }
+            _ => Address { base: self.reg(value), ..Address::at(Anchor::None) },
+        }
+    }
+
+    /// The alignment of the access that is being selected.
+    pub fn access_align(&self) -> u64 {
+        self.dag.mem_operand(self.root).align()
     }
 
     /// The operands of a commutative instruction, with one that could come from memory second.

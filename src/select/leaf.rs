@@ -28,7 +28,7 @@ impl Selector<'_> {
                 node.payload() == 0
                     || node.ty.is_int()
                         && !node.ty.is_vector()
-                        && (i64::from(i32::MIN)..=u32::MAX.into()).contains(&node.payload())
+                        && self.subtarget.description.cheap_constants.contains(&node.payload())
             }
             opcode => matches!(opcode, Opcode::Undef | Opcode::FrameAddress),
         };

@@ -147,6 +147,12 @@ impl Selector<'_> {
             Opcode::Freeze => self.reg(dag.operand(value, 0)),
             _ => self.apply_rules(value),
         };
+        if dag[node].opcode.accesses_memory() && !dag.mem_operand(node).is_plain() {
+            let accesses = self.out.insts[self.group_start..]
+                .iter_mut()
+                .filter(|inst| self.description.instructions[usize::from(inst.opcode)].memory_bytes > 0);
+            accesses.for_each(|inst| inst.cond = Inst::ORDERED);
+        }
         self.memory.nodes[node.index()].reg = reg;
     }
 
@@ -212,6 +218,16 @@ impl Selector<'_> {
         }
         self.memory.nodes[value.node().index()].is_needed = true;
         Reg(STAND_IN | value.node().as_u32())
+    }
+
+    /// Like [`reg`](Self::reg), but `zero` for a constant of all zero bits. It must not become a rule's result.
+    #[inline]
+    pub fn reg_or_zero(&mut self, value: SDValue, zero: Reg) -> Reg {
+        if self.dag[value].opcode == Opcode::Constant && self.dag[value].payload() == 0 {
+            zero
+        } else {
+            self.reg(value)
+        }
     }
 
     #[inline]

@@ -1,15 +1,59 @@
 //! The targets: each one's generated tables and rules, and the Rust for what the DSL cannot say.
 
+/// Declares the modules `tables`, `rules` and `encodings` of a target, from what its description compiled to.
+macro_rules! generated_modules {
+    ($target:literal) => {
+        #[allow(unused, clippy::all, reason = "generated")]
+        mod tables {
+            use crate::dag::{Opcode, ValueType};
+            use crate::isa::*;
+            use crate::machine::Inst;
+
+            include!(concat!(env!("OUT_DIR"), "/", $target, "_description.rs"));
+        }
+
+        #[allow(unused, clippy::all, reason = "generated")]
+        mod rules {
+            use super::select as helpers;
+            use super::tables::*;
+            use crate::dag::{FloatCond, IntCond, NodeFlags, Opcode, Ordering, SDValue, ValueType};
+            use crate::isa::{Features, Reg};
+            use crate::machine::Inst;
+            use crate::rewrite::Rewriter;
+            use crate::select::Selector;
+
+            include!(concat!(env!("OUT_DIR"), "/", $target, "_select.rs"));
+            include!(concat!(env!("OUT_DIR"), "/", $target, "_custom.rs"));
+        }
+
+        #[allow(unused, clippy::all, reason = "generated")]
+        mod encodings {
+            use super::encode as helpers;
+            use super::tables::*;
+            use crate::dag::ValueType;
+            use crate::emit::CodeBuffer;
+            use crate::isa::Reg;
+            use crate::machine::Inst;
+
+            include!(concat!(env!("OUT_DIR"), "/", $target, "_encode.rs"));
+        }
+    };
+}
+
+mod aarch64;
+mod helpers;
+mod link_frame;
+mod riscv64;
 mod samples;
 mod x86_64;
 
-use target_lexicon::{Architecture, BinaryFormat, Environment, OperatingSystem, Triple};
+use target_lexicon::{Aarch64Architecture, Architecture, BinaryFormat, Environment, OperatingSystem, Triple};
 
 use crate::builder::Variadics;
 use crate::emit::CodeFormat;
-use crate::error::{Error, Result};
+use crate::error::{Result, bail};
 use crate::isa::Description;
-use crate::layout::FrameRules;
+use crate::layout::LayoutRules;
 use crate::legalize::CustomRules;
 use crate::machine::Inst;
 use crate::select::SelectRules;
@@ -18,14 +62,16 @@ use crate::select::SelectRules;
 pub struct Target {
     pub description: &'static Description,
     /// The names that `-target-abi` may give.
-    pub abis: &'static [&'static str],
+    abis: &'static [&'static str],
     pub variadics: Variadics,
     pub custom: CustomRules,
-    pub select: SelectRules,
+    pub(crate) select: SelectRules,
     /// Improves the instructions of one block, after allocation.
-    pub peephole: fn(&mut [Inst]),
-    pub frame: FrameRules,
-    pub format: CodeFormat,
+    pub(crate) peephole: fn(&mut [Inst]),
+    pub(crate) layout: LayoutRules,
+    pub(crate) format: CodeFormat,
+    /// Gives a made-up instruction operands that it can have. The number tells instances apart.
+    make_sample_valid: fn(&mut Inst, usize),
 }
 
 impl Target {
@@ -38,20 +84,25 @@ impl Target {
         if fields.get(2) == Some(&"linux") {
             fields[1] = "unknown";
         }
-        let is_elf = |triple: &Triple| {
-            triple.binary_format == BinaryFormat::Elf || triple.operating_system == OperatingSystem::Unknown
+        let is_usual = |triple: &Triple| {
+            let is_elf =
+                triple.binary_format == BinaryFormat::Elf || triple.operating_system == OperatingSystem::Unknown;
+            is_elf && !matches!(triple.environment, Environment::Gnux32 | Environment::GnuIlp32 | Environment::Android)
         };
-        match fields.join("-").parse::<Triple>() {
-            Ok(triple)
-                if triple.architecture == Architecture::X86_64
-                    && is_elf(&triple)
-                    && triple.environment != Environment::Gnux32 =>
-            {
-                Ok(&x86_64::TARGET)
-            }
-            _ => Err(Error::new(format!(
-                "unknown or unsupported triple `{name}`; the known one is x86_64-unknown-linux-gnu"
-            ))),
+        Ok(match fields.join("-").parse::<Triple>().ok().filter(is_usual).map(|triple| triple.architecture) {
+            Some(Architecture::X86_64) => &x86_64::TARGET,
+            Some(Architecture::Aarch64(Aarch64Architecture::Aarch64)) => &aarch64::TARGET,
+            Some(Architecture::Riscv64(_)) => &riscv64::TARGET,
+            _ => bail!(
+                "unknown or unsupported triple `{name}`; the known ones are x86_64-unknown-linux-gnu, aarch64-unknown-linux-gnu, riscv64-unknown-linux-gnu"
+            ),
+        })
+    }
+
+    pub(crate) fn check_abi(&self, abi: &str) -> Result<()> {
+        if !self.abis.contains(&abi) {
+            bail!("unknown or unsupported ABI `{abi}`; the known ones are {}", self.abis.join(", "));
         }
+        Ok(())
     }
 }

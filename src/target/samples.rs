@@ -3,7 +3,7 @@
 
 use super::Target;
 use crate::emit::{CodeBuffer, Context, Printer};
-use crate::isa::{InstInfo, Piece, Reg, RelocationModel};
+use crate::isa::{Features, InstInfo, Piece, Reg, RelocationModel};
 use crate::machine::{Address, Anchor, Branch, Inst};
 use crate::module::{Module, SymbolId};
 
@@ -13,9 +13,9 @@ const NUMBERS: [i64; 14] =
     [0, 1, -1, 2, 5, 31, 127, 128, -128, -129, 0x1234, -0x1234_5678, 0x7fff_ffff, 0x1234_5678_9abc];
 
 impl Target {
-    /// Several instances of each instruction.
+    /// Several instances of each instruction. One that stands for several comes as those, on as many lines.
     #[doc(hidden)]
-    pub fn sample_instructions(&'static self) -> Vec<(String, Vec<u8>)> {
+    pub fn sample_instructions(&'static self, features: Features) -> Vec<(String, Vec<u8>)> {
         let mut module = Module::default();
         let symbol = module.symbol(b"symbol");
         let context = Context {
@@ -23,19 +23,30 @@ impl Target {
             description: self.description,
             format: &self.format,
             relocation_model: RelocationModel::Static,
+            features,
         };
-        let opcodes = (0..).zip(self.description.instructions).skip(Inst::FIRST_TARGET_OPCODE.into());
-        let instances =
-            opcodes.flat_map(|(opcode, info)| (0..ROUNDS).map(move |round| self.instance(opcode, info, round, symbol)));
+        let opcodes = (0..)
+            .zip(self.description.instructions)
+            .skip(Inst::FIRST_TARGET_OPCODE.into())
+            .filter(|(_, info)| !info.is(InstInfo::DEPENDENT));
+        let instances = opcodes.flat_map(|(opcode, info)| {
+            (0..ROUNDS).map(move |round| self.instance(opcode, info, round, symbol, features))
+        });
         let both_ways = instances.map(|inst| {
-            let (mut printer, mut buffer) = (Printer::new(context, symbol), CodeBuffer::default());
-            (self.format.encode)(&mut buffer, &inst);
-            (String::from_utf8_lossy(&printer.instruction(&inst).text).into_owned(), buffer.bytes)
+            let (mut printer, mut buffer) =
+                (Printer::new(context, symbol), CodeBuffer { features, ..CodeBuffer::default() });
+            let mut real = Vec::new();
+            (self.layout.append)(&mut real, inst);
+            for inst in &real {
+                (self.format.encode)(&mut buffer, inst);
+                printer.instruction(inst).str("\n");
+            }
+            (String::from_utf8_lossy(&printer.text).into_owned(), buffer.bytes)
         });
         both_ways.collect()
     }
 
-    fn instance(&self, opcode: u16, info: &InstInfo, round: usize, symbol: SymbolId) -> Inst {
+    fn instance(&self, opcode: u16, info: &InstInfo, round: usize, symbol: SymbolId, features: Features) -> Inst {
         let register = |class: u8, turn: usize| {
             let order = self.description.classes[usize::from(class)].order;
             order[turn % order.len()]
@@ -49,10 +60,15 @@ impl Target {
         }
         for piece in info.syntax {
             match *piece {
-                Piece::Immediate { min, max } => inst.imm = NUMBERS[round % NUMBERS.len()].clamp(min, max),
+                Piece::Immediate { min, max, is_second: false } => {
+                    inst.imm = NUMBERS[round % NUMBERS.len()].clamp(min, max)
+                }
+                Piece::Immediate { min, max, is_second: true } => {
+                    inst.displacement = (round as i64 * 5 % 67).clamp(min, max) as i32
+                }
                 Piece::Condition(names) => inst.cond = (round % names.len()) as u8,
                 Piece::Symbol => inst.anchor = Anchor::Symbol(symbol),
-                Piece::Label => inst = inst.placed(Branch { distance: 0, size: (self.format.branch_size)(&inst, 0) }),
+                Piece::Label => inst = inst.leading_to(0),
                 Piece::Address => {
                     let base =
                         if round % 16 == 15 { self.description.convention.stack_pointer } else { register(0, round) };
@@ -67,6 +83,11 @@ impl Target {
                 Piece::Text(_) | Piece::Register { .. } => {}
             }
         }
-        inst
+        (self.make_sample_valid)(&mut inst, round);
+        if inst.target().is_some() {
+            inst.placed(Branch { distance: 0, size: (self.format.branch_size)(&inst, 0, features) })
+        } else {
+            inst
+        }
     }
 }

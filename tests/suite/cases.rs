@@ -1,7 +1,7 @@
 //! Runs the programs in `tests/cases`, whose `main` returns 0 if they are compiled correctly. C goes
 //! through clang first, and `NAME.peer.c` is the other side of a call, compiled by gcc.
 
-use crate::tools::{command, files_in, repository, run};
+use crate::tools::{files_in, repository, run};
 use crate::{CONFIGURATIONS, Suite};
 
 pub fn add(suite: &mut Suite) {
@@ -11,11 +11,11 @@ pub fn add(suite: &mut Suite) {
             continue;
         }
         let is_c = name.ends_with(".c");
-        suite.add(name, if is_c { &["gcc", "clang-22"] } else { &["gcc"] }, move |scratch| {
+        suite.add_everywhere(&name, if is_c { &["gcc", "clang-22"] } else { &["gcc"] }, move |scratch| {
             let (peer, mut inputs) = (path.with_extension("peer.c"), Vec::new());
             for level in ["-O2", "-O0"].into_iter().filter(|_| is_c) {
                 inputs.push(scratch.path(&format!("case{level}.ll")));
-                run(command("clang-22", [level, "-fPIC", "-S", "-emit-llvm", "-o"]).args(inputs.last()).arg(&path))?;
+                run(scratch.platform.clang(level).args(["-S", "-o"]).args(inputs.last()).arg(&path))?;
             }
             inputs.extend((!is_c).then_some(path));
             let others: Vec<_> = peer.exists().then_some(peer.as_path()).into_iter().collect();

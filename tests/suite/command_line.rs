@@ -54,6 +54,7 @@ fn bad_options_are_named(scratch: &Scratch) -> Outcome {
         ("-mattr=-sse2", "`sse2`"),
         ("-mtriple=x86_64-pc-windows-msvc", "x86_64-unknown-linux-gnu"),
         ("-target-abi=lp64d", "sysv"),
+        ("-mtriple=mips-linux-gnu", "riscv64"),
         ("-filetype=exe", "asm, obj, null"),
         ("-O7", "0, 1, 2, 3"),
         ("--threads=0", "from 1"),
@@ -118,14 +119,14 @@ fn graphs_render_whatever_the_names(scratch: &Scratch) -> Outcome {
         "in.ll",
         format!("{POPCOUNT}define i32 @\"{name}\"() {{\n  %r = call i32 @\"{name}\"()\n  ret i32 %r\n}}"),
     );
-    run(seldag(&["--dot"]).arg(scratch.path("all")).arg(&input))?;
+    run(seldag(&["-filetype=null", "--dot"]).arg(scratch.path("all")).arg(&input))?;
     let graphs = files_in(&scratch.path("all"));
     assert_eq!(graphs.len(), 14);
     for graph in graphs {
         let picture = run(command("dot", ["-Tsvg"]).arg(&graph))?;
         assert!(picture.contains("count: ") || picture.contains("../&lt;b&gt;&amp;&quot;\\N]é: "), "{picture}");
     }
-    run(seldag(&["-O0", "--only=count", "--dot"]).arg(scratch.path("one")).arg(&input))?;
+    run(seldag(&["-O0", "-filetype=null", "--only=count", "--dot"]).arg(scratch.path("one")).arg(&input))?;
     let stages = ["1-built", "2-legalized", "3-selected", "4-allocated"];
     assert_eq!(files_in(&scratch.path("one")), stages.map(|stage| scratch.path(&format!("one/count.{stage}.dot"))));
     assert!(failure(seldag(&["--only=absent", "--dot"]).arg(scratch.path("none")).arg(&input)).contains("`absent`"));
@@ -140,10 +141,38 @@ fn the_example_runs(scratch: &Scratch) -> Outcome {
     Ok(())
 }
 
+fn other_targets_name_what_they_know(scratch: &Scratch) -> Outcome {
+    let compile = |options: &[&str], text: &str| {
+        let mut command = seldag(options);
+        command.args(["-o", "-"]).arg(scratch.file("in.ll", format!("{text}\n{POPCOUNT}")));
+        command
+    };
+    let (arm, riscv) = ("-mtriple=aarch64-linux-gnu", "-mtriple=riscv64-linux-gnu");
+    let soft_float = "!0 = !{i32 1, !\"target-abi\", !\"lp64\"}";
+    let complaints: [(&[&str], &str, &str); 7] = [
+        (&[arm, "-mcpu=haswell"], "", "neoverse-n1"),
+        (&[arm, "-mattr=+reserve-x20"], "", "neon"),
+        (&[riscv, "-mattr=-d"], "", "`d`"),
+        (&[riscv, "-target-abi=ilp32"], "", "lp64d"),
+        (&[riscv], soft_float, "`lp64`"),
+        (&[arm], "target datalayout = \"E-m:e-i64:64\"", "has `E`, where aarch64 has `e`"),
+        (&[], "target datalayout = \"e-m:e-i64:64-n32:64-S128\"", "`n32:64`"),
+    ];
+    for (options, text, wanted) in complaints {
+        let message = failure(&mut compile(options, text));
+        assert!(message.contains(wanted), "{options:?}: {message}");
+    }
+    run(&mut compile(&[arm, "-mattr=+sve2,+v8.2a"], ""))?;
+    assert!(run(&mut compile(&[riscv, "-mattr=+zbb,+zicbom"], ""))?.contains("cpopw"));
+    assert!(run(&mut compile(&[riscv, "-mattr=-m"], ""))?.contains("call __muldi3"));
+    Ok(())
+}
+
 pub fn add(suite: &mut Suite) {
     suite.add("command_line/output_names", &[], names_its_output_as_llc_does);
     suite.add("command_line/features", &[], features_come_from_functions_and_options);
     suite.add("command_line/bad_options", &[], bad_options_are_named);
+    suite.add("command_line/other_targets", &[], other_targets_name_what_they_know);
     suite.add("command_line/failure_keeps_output", &[], a_failure_leaves_the_output_alone);
     suite.add("command_line/unwritable_output", &[], a_full_disk_or_closed_pipe_is_an_error);
     suite.add("command_line/threads", &[], threads_do_not_change_the_bytes);

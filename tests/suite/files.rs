@@ -75,11 +75,7 @@ pub fn add(suite: &mut Suite) {
                     text.lines().filter(|line| !line.starts_with(";|")).flat_map(|line| [line, "\n"]).collect();
                 let shown: String = show(&path, &input)?.lines().map(|line| format!(";| {line}\n")).collect();
                 assert!(!shown.is_empty());
-                if std::env::var_os("BLESS").is_some() {
-                    std::fs::write(&path, input + &shown).unwrap();
-                } else if text != input + &shown {
-                    return Err(format!("it now shows this; if that is right, run again with BLESS=1\n{shown}"));
-                }
+                crate::expect_contents(&path, &(input + &shown))?;
                 CONFIGURATIONS
                     .iter()
                     .filter(|_| is_program)

@@ -2,16 +2,16 @@
 
 use seldag::{FileType, Options};
 
-use crate::tools::{Outcome, files_in, repository};
+use crate::tools::{Outcome, PLATFORMS, files_in, repository};
 use crate::{Scratch, Suite};
 
 fn compile(text: &[u8]) -> Outcome<Vec<u8>> {
-    let options = Options {
-        triple: Some("x86_64-linux-gnu".into()),
-        file_type: FileType::Object,
-        verify: true,
-        ..Options::default()
-    };
+    compile_for(PLATFORMS[0].triple, text)
+}
+
+fn compile_for(triple: &str, text: &[u8]) -> Outcome<Vec<u8>> {
+    let options =
+        Options { triple: Some(triple.into()), file_type: FileType::Object, verify: true, ..Options::default() };
     seldag::compile("in.ll", text, &options).map(|output| output.bytes).map_err(|error| error.to_string())
 }
 
@@ -65,8 +65,9 @@ fn limits_and_other_formats_are_named(_: &Scratch) -> Outcome {
 }
 
 /// Drops, repeats and swaps tokens of valid modules. The result is an error with a place, or a DAG that verifies.
-fn damage_never_panics(_: &Scratch) -> Outcome {
-    let rounds: usize = std::env::var("SELDAG_DAMAGE_ROUNDS").map_or(150, |rounds| rounds.parse().unwrap());
+fn damage_never_panics(scratch: &Scratch) -> Outcome {
+    let triple = scratch.platform.triple;
+    let rounds: usize = std::env::var("SELDAG_DAMAGE_ROUNDS").map_or(80, |rounds| rounds.parse().unwrap());
     let folders = ["tests/files", "tests/cases"].into_iter().flat_map(|root| files_in(&repository(root)));
     let mut state = 1u64;
     let mut below = |bound: usize| {
@@ -99,7 +100,7 @@ fn damage_never_panics(_: &Scratch) -> Outcome {
                 _ => damaged[place] = alike.unwrap_or("i1 "),
             }
             let damaged = damaged.concat();
-            let result = std::panic::catch_unwind(|| compile(damaged.as_bytes()))
+            let result = std::panic::catch_unwind(|| compile_for(triple, damaged.as_bytes()))
                 .map_err(|_| format!("a panic on:\n{damaged}"))?;
             let is_internal = |message: &String| {
                 ["invalid DAG", "invalid register", "no instruction"].iter().any(|sign| message.contains(sign))
@@ -117,5 +118,5 @@ pub fn add(suite: &mut Suite) {
     suite.add("input/spacing", &[], spacing_and_line_ends_change_nothing);
     suite.add("input/empty", &[], an_empty_module_is_an_object);
     suite.add("input/limits", &[], limits_and_other_formats_are_named);
-    suite.add("input/damage", &[], damage_never_panics);
+    suite.add_everywhere("input/damage", &[], damage_never_panics);
 }

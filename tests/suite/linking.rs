@@ -1,6 +1,6 @@
 //! What the linker, the loader and the unwinder see of an object.
 
-use crate::tools::{Outcome, SELDAG, command, link, run};
+use crate::tools::{Outcome, command, run};
 use crate::{Scratch, Suite};
 
 const LIBRARY: &str = r#"
@@ -30,23 +30,26 @@ define weak i32 @NAME() {
 
 /// Two copies of a comdat merge, and the program's own definition of a variable overrides the library's.
 fn shared_library(scratch: &Scratch) -> Outcome {
-    for (kind, extension) in [("obj", "o"), ("asm", "s")] {
-        let mut gcc = command("gcc", ["-shared", "-Wl,--fatal-warnings,-z,text,--allow-multiple-definition", "-o"]);
-        gcc.arg(scratch.path("library.so"));
-        for name in ["first", "second"] {
-            let (input, output) =
-                (scratch.file("in.ll", LIBRARY.replace("NAME", name)), scratch.path(&format!("{name}.{extension}")));
-            run(command(SELDAG, ["-relocation-model=pic", "-filetype", kind, "-o"]).arg(&output).arg(input))?;
-            gcc.arg(output);
-        }
-        run(&mut gcc)?;
+    let library = scratch.path("library.so");
+    for kind in ["-filetype=obj", "-filetype=asm"] {
+        let compile = |name: &str| {
+            scratch.compile(
+                &scratch.file("in.ll", LIBRARY.replace("NAME", name)),
+                &["-relocation-model=pic", kind],
+                name,
+            )
+        };
+        scratch.platform.link(
+            &[&compile("first")?, &compile("second")?],
+            &library,
+            &["-shared", "-Wl,-z,text,--allow-multiple-definition"],
+        )?;
         let main = scratch.file(
             "main.c",
             "int count = 100, first(void), second(void);\nint main(void) { printf(\"%d %d\", first(), second()); }",
         );
-        link(&[&main, &scratch.path("library.so")], &scratch.path("main"), true)?;
-        assert_eq!(run(&mut std::process::Command::new(scratch.path("main")))?, "102 102");
-        let headers = run(command("readelf", ["-lW"]).arg(scratch.path("library.so")))?;
+        assert_eq!(scratch.link_and_run(&[&main, &library], &["-pie"])?, "102 102");
+        let headers = run(command("readelf", ["-lW"]).arg(&library))?;
         assert!(headers.lines().any(|line| line.contains("GNU_STACK") && line.contains(" RW ")), "{headers}");
     }
     Ok(())
@@ -90,13 +93,16 @@ int main(void) { printf("%ld", saving(3, 0, 0) - saving(0, 0, 0)); }
 
 /// The unwinder gets through frames with saved registers, with a moving stack pointer, and past an epilogue.
 fn unwinding(scratch: &Scratch) -> Outcome {
-    let (input, main) = (scratch.file("in.ll", FRAMES), scratch.file("main.c", COUNT_FRAMES));
+    let (input, main) = (scratch.file("in.ll", FRAMES), scratch.path("main.o"));
+    run(command(scratch.platform.gcc, ["-c", "-fPIC", "-funwind-tables", "-o"])
+        .arg(&main)
+        .arg(scratch.file("main.c", COUNT_FRAMES)))?;
     crate::CONFIGURATIONS.iter().try_for_each(|options| {
         scratch.execute(&input, options, &[&main]).map(|printed| assert_eq!(printed, "6", "{options:?}"))
     })
 }
 
 pub fn add(suite: &mut Suite) {
-    suite.add("linking/shared_library", &["gcc"], shared_library);
-    suite.add("linking/unwinding", &["gcc"], unwinding);
+    suite.add_everywhere("linking/shared_library", &["gcc"], shared_library);
+    suite.add_everywhere("linking/unwinding", &["gcc"], unwinding);
 }

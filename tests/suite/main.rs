@@ -1,12 +1,15 @@
 //! The tests that run the `seldag` program or other tools. One that needs a tool which is missing is
 //! reported as ignored, unless `SELDAG_REQUIRE_TOOLS` is set.
 
+mod calls;
 mod cases;
 mod command_line;
 mod differential;
 mod encodings;
 mod files;
 mod input;
+mod large;
+mod legality;
 mod linking;
 #[path = "../support/programs.rs"]
 mod programs;
@@ -18,14 +21,17 @@ mod tools;
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Arguments, Trial};
-use tools::{Outcome, SELDAG, command, run};
+use tools::{Outcome, PLATFORMS, Platform, SELDAG, command, run};
 
-/// A test's own empty folder.
-pub struct Scratch(tempfile::TempDir);
+/// A test's own empty folder, and the platform that it is for.
+pub struct Scratch {
+    folder: tempfile::TempDir,
+    pub platform: Platform,
+}
 
 impl Scratch {
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn file(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
@@ -33,24 +39,39 @@ impl Scratch {
         self.path(name)
     }
 
-    /// Compiles `input` under `--verify`, links it with `others`, and returns what the program prints.
+    /// Compiles `input` under `--verify`, to a file named `name` with the right extension.
+    pub fn compile(&self, input: &Path, options: &[&str], name: &str) -> Outcome<PathBuf> {
+        let output = self.path(name).with_extension(if options.contains(&"-filetype=obj") { "o" } else { "s" });
+        run(command(SELDAG, options)
+            .args(["--verify", "-mtriple", self.platform.triple])
+            .arg(input)
+            .arg("-o")
+            .arg(&output))
+        .map(|_| output)
+    }
+
+    /// Compiles `input`, links it with `others`, and returns what the program prints.
     pub fn execute(&self, input: &Path, options: &[&str], others: &[&Path]) -> Outcome<String> {
-        let output = self.path(if options.contains(&"-filetype=obj") { "program.o" } else { "program.s" });
-        run(command(SELDAG, options).arg("--verify").arg(input).arg("-o").arg(&output))?;
-        self.link_and_run(&[&[&*output], others].concat(), options.contains(&"-relocation-model=pic"))
+        let output = self.compile(input, options, "program")?;
+        self.link_and_run(&[&[&*output], others].concat(), &[placement(options)])
     }
 
     /// What the same program prints when llc compiles it.
     pub fn execute_with_llc(&self, input: &Path, level: &str, others: &[&Path]) -> Outcome<String> {
         let object = self.path("llc.o");
-        run(command("llc-22", [level, "-filetype=obj", "-relocation-model=pic", "-o"]).arg(&object).arg(input))?;
-        self.link_and_run(&[&[&*object], others].concat(), true)
+        run(self.platform.llc(level).arg("-o").arg(&object).arg(input))?;
+        self.link_and_run(&[&[&*object], others].concat(), &["-pie"])
     }
 
-    fn link_and_run(&self, inputs: &[&Path], is_position_independent: bool) -> Outcome<String> {
-        tools::link(inputs, &self.path("program"), is_position_independent)?;
-        run(&mut std::process::Command::new(self.path("program")))
+    pub fn link_and_run(&self, inputs: &[&Path], options: &[&str]) -> Outcome<String> {
+        self.platform.link(inputs, &self.path("program"), options)?;
+        run(&mut self.platform.runner(&self.path("program")))
     }
+}
+
+/// The linker's option that goes with the relocation model among `options`.
+pub fn placement(options: &[&str]) -> &'static str {
+    if options.contains(&"-relocation-model=pic") { "-pie" } else { "-no-pie" }
 }
 
 /// Between them, these cover both levels, both kinds of output and both relocation models.
@@ -65,20 +86,53 @@ pub const CONFIGURATIONS: [&[&str]; 4] = [
 pub struct Suite(Vec<Trial>);
 
 impl Suite {
-    /// `needs` are the programs that the test runs; `gcc` stands for a host that can run x86-64 code.
+    /// A test on x86-64. `needs` are the programs that it runs; `gcc` stands for linking and running code.
     pub fn add(
         &mut self,
         name: impl Into<String>,
         needs: &[&str],
         test: impl FnOnce(&Scratch) -> Outcome + Send + 'static,
     ) {
+        self.add_on(PLATFORMS[0], name.into(), needs, test);
+    }
+
+    /// The same test on each platform.
+    pub fn add_everywhere(
+        &mut self,
+        name: &str,
+        needs: &[&str],
+        test: impl FnOnce(&Scratch) -> Outcome + Clone + Send + 'static,
+    ) {
+        PLATFORMS
+            .into_iter()
+            .for_each(|platform| self.add_on(platform, format!("{name}/{}", platform.name), needs, test.clone()));
+    }
+
+    fn add_on(
+        &mut self,
+        platform: Platform,
+        name: String,
+        needs: &[&str],
+        test: impl FnOnce(&Scratch) -> Outcome + Send + 'static,
+    ) {
         let path = std::env::var_os("PATH").unwrap_or_default();
-        let can_run = cfg!(all(target_arch = "x86_64", target_os = "linux"));
-        let is_present = |tool: &&str| {
-            std::env::split_paths(&path).any(|folder| folder.join(tool).exists()) && (*tool != "gcc" || can_run)
-        };
-        let is_ignored = !needs.iter().all(is_present) && std::env::var_os("SELDAG_REQUIRE_TOOLS").is_none();
-        self.0.push(Trial::test(name, || Ok(test(&Scratch(tempfile::tempdir()?))?)).with_ignored_flag(is_ignored));
+        let is_installed = |tool: &str| std::env::split_paths(&path).any(|folder| folder.join(tool).exists());
+        let can_run = is_installed(platform.gcc)
+            && platform.emulator.map_or(cfg!(all(target_arch = "x86_64", target_os = "linux")), is_installed);
+        let is_ready = needs.iter().all(|&tool| if tool == "gcc" { can_run } else { is_installed(tool) });
+        let trial = Trial::test(name, move || Ok(test(&Scratch { folder: tempfile::tempdir()?, platform })?));
+        self.0.push(trial.with_ignored_flag(!is_ready && std::env::var_os("SELDAG_REQUIRE_TOOLS").is_none()));
+    }
+}
+
+/// Compares a file with what it should hold, or rewrites it if `BLESS` is set.
+pub fn expect_contents(path: &Path, contents: &str) -> Outcome {
+    if std::env::var_os("BLESS").is_some() {
+        return std::fs::write(path, contents).map_err(|cause| cause.to_string());
+    }
+    match std::fs::read_to_string(path) {
+        Ok(found) if found == contents => Ok(()),
+        _ => Err(format!("{} should hold this; if that is right, run again with BLESS=1\n{contents}", path.display())),
     }
 }
 
@@ -87,6 +141,9 @@ fn main() {
     for add in [
         real_programs::add,
         differential::add,
+        calls::add,
+        large::add,
+        legality::add,
         encodings::add,
         cases::add,
         files::add,

@@ -1,23 +1,37 @@
 //! Real programs must print what llc's builds of them print.
 
-use crate::programs::PROGRAMS;
-use crate::{CONFIGURATIONS, Suite};
+use crate::programs::{PROGRAMS, Program};
+use crate::tools::Outcome;
+use crate::{CONFIGURATIONS, Scratch, Suite, placement};
+
+const NEEDS: [&str; 5] = ["gcc", "clang-22", "llvm-link-22", "llc-22", "ld.lld-22"];
+const WITH_LLD: [&str; 2] = ["-fuse-ld=lld", "-B/usr/lib/llvm-22/bin"];
+
+fn check(scratch: &Scratch, program: &Program, level: &str) -> Outcome {
+    let ir = program.ir(&scratch.platform, level)?;
+    let expected = scratch.execute_with_llc(&ir, "-O0", &[])?;
+    assert!(!expected.is_empty());
+    for options in CONFIGURATIONS {
+        let output = scratch.compile(&ir, options, "program")?;
+        // Both kinds of output go through both linkers.
+        for linker in [&[][..], &WITH_LLD].into_iter().take(if options[0] == "-O2" && level == "-O2" { 2 } else { 1 }) {
+            assert_eq!(
+                scratch.link_and_run(&[&output], &[&[placement(options)], linker].concat())?,
+                expected,
+                "{options:?} {linker:?}"
+            );
+        }
+    }
+    Ok(())
+}
 
 pub fn add(suite: &mut Suite) {
     for program in &PROGRAMS {
-        for level in ["-O2", "-O0"] {
-            suite.add(
-                format!("programs/{}/clang{level}", program.name),
-                &["gcc", "clang-22", "llvm-link-22", "llc-22"],
-                move |scratch| {
-                    let ir = program.ir(level)?;
-                    let expected = scratch.execute_with_llc(&ir, "-O0", &[])?;
-                    assert!(!expected.is_empty());
-                    CONFIGURATIONS.iter().try_for_each(|options| {
-                        scratch.execute(&ir, options, &[]).map(|printed| assert_eq!(printed, expected, "{options:?}"))
-                    })
-                },
-            );
-        }
+        suite.add_everywhere(&format!("programs/{}/clang-O2", program.name), &NEEDS, |scratch| {
+            check(scratch, program, "-O2")
+        });
+        suite.add(format!("programs/{}/clang-O0/x86_64", program.name), &NEEDS, |scratch| {
+            check(scratch, program, "-O0")
+        });
     }
 }

@@ -2,9 +2,8 @@
 //! the IR under `target/tmp`.
 
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
-use super::tools::{Outcome, command, files_in, repository, run};
+use super::tools::{Outcome, Platform, command, files_in, repository, run};
 
 pub struct Program {
     /// Also the name of its driver in `benches/workloads`.
@@ -59,6 +58,8 @@ impl Program {
 
     /// Has cargo download the crate, as the dependency of an empty package.
     fn fetch(&self) -> Outcome<PathBuf> {
+        static FETCHING: std::sync::Mutex<()> = std::sync::Mutex::new(());
+        let _guard = FETCHING.lock();
         let manifest = self.cache().join("Cargo.toml");
         let text = format!(
             "[workspace]\n[package]\nname = \"fetch\"\nedition = \"2024\"\n[lib]\npath = \"none.rs\"\n[dependencies]\n{} = \"={}\"\n",
@@ -79,11 +80,9 @@ impl Program {
     }
 
     /// The program and its driver, compiled by clang at `level` (such as `-O2`) and joined.
-    pub fn ir(&self, level: &str) -> Outcome<PathBuf> {
-        static BUILDING: Mutex<()> = Mutex::new(());
-        let _guard = BUILDING.lock();
+    pub fn ir(&self, platform: &Platform, level: &str) -> Outcome<PathBuf> {
         let (joined, driver) = (
-            self.cache().join(format!("{}{level}.ll", self.name)),
+            self.cache().join(format!("{}-{}{level}.ll", self.name, platform.name)),
             repository(&format!("benches/workloads/{}.c", self.name)),
         );
         let changed = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
@@ -98,8 +97,10 @@ impl Program {
         let partial = joined.with_extension("partial");
         let mut link = command("llvm-link-22", ["-S".as_ref(), "-o".as_ref(), partial.as_os_str()]);
         for (index, source) in files_in(&folder).into_iter().filter(is_source).chain([driver]).enumerate() {
-            let bitcode = self.cache().join(format!("{index}.bc"));
-            run(command("clang-22", [level, "-fPIC", "-emit-llvm", "-c", "-w", self.definition, "-I"])
+            let bitcode = joined.with_extension(format!("{index}.bc"));
+            run(platform
+                .clang(level)
+                .args(["-c", self.definition, "-I"])
                 .arg(&folder)
                 .arg(source)
                 .arg("-o")

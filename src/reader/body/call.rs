@@ -29,7 +29,7 @@ impl<'m, 'a> Body<'_, 'm, 'a> {
         self.read_flags()?;
         calling_convention(&mut self.lexer)?;
         let result_attributes = parameter_attributes(&mut self.lexer, &mut self.scratch.types)?;
-        let (result, is_variadic) = (self.ty()?, self.read_function_type()?);
+        let (result, named) = (self.ty()?, self.read_function_type()?);
 
         let start = self.lexer;
         let symbol = (start.peek() == b'@').then(|| self.module.symbol(&mut self.lexer)).transpose()?;
@@ -52,14 +52,14 @@ impl<'m, 'a> Body<'_, 'm, 'a> {
         self.read_arguments_of_call()?;
         let mut flags = self.read_call_attributes(false)?;
 
-        let Signature { parameters, results, is_variadic: variadic } = &mut self.scratch.signature;
-        *variadic = is_variadic;
+        let Signature { parameters, results, named: written_named } = &mut self.scratch.signature;
+        *written_named = named;
         results.clear();
         flatten(&self.scratch.types, result, result_attributes, results)?;
         if let Some(Function { signature: Some(declared), attributes, .. }) = function {
             inherit(parameters, &declared.parameters);
             inherit(results, &declared.results);
-            *variadic |= declared.is_variadic;
+            *written_named = named.or(declared.named);
             flags.add(attributes.flags);
         }
         let dag = &mut *self.builder.dag;
@@ -79,16 +79,17 @@ impl<'m, 'a> Body<'_, 'm, 'a> {
         Ok(self.scratch.locals.pack(result, values))
     }
 
-    /// Passes the parameter types that a call may spell out, and returns whether they end in `...`.
-    fn read_function_type(&mut self) -> Result<bool> {
-        let (mut is_variadic, mut is_first) = (false, true);
+    /// Passes the parameter types that a call may spell out, and, if they end in `...`, returns how many scalars they have.
+    fn read_function_type(&mut self) -> Result<Option<usize>> {
+        let (mut is_variadic, mut is_first, mut named) = (false, true, 0usize);
         if self.lexer.eat(b'(') {
             while self.lexer.next_in_list(b')', &mut is_first)? {
                 is_variadic = self.lexer.eat_word("...");
-                (!is_variadic).then(|| self.ty()).transpose()?;
+                let ty = if is_variadic { Type::Void } else { self.ty()? };
+                named = named.saturating_add(self.scratch.types.leaf_count(ty) as usize);
             }
         }
-        Ok(is_variadic)
+        Ok(is_variadic.then_some(named))
     }
 
     fn read_arguments_of_call(&mut self) -> Result<()> {

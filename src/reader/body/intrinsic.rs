@@ -60,6 +60,9 @@ impl Body<'_, '_, '_> {
                 let amount = self.builder.binary(Opcode::Urem, arguments[2], width, NodeFlags::NONE);
                 Some(self.builder.dag.node(opcode, a, &[arguments[0], arguments[1], amount]))
             }
+            (Intrinsic::MultiplyAdd, _) if self.builder.subtarget.legality.is_legal(Opcode::Fma, ty.lane()) => {
+                pure_intrinsic(dag, Intrinsic::Node(Opcode::Fma), arguments, &types, ty)
+            }
             _ => pure_intrinsic(dag, intrinsic, arguments, &types, ty),
         };
         Ok(value.map(|value| Parts::from_slice(&[value])))
@@ -124,11 +127,7 @@ impl Body<'_, '_, '_> {
                 self.builder.fill_memory(arguments[0], arguments[1], arguments[2], memory)?;
             }
             (Intrinsic::VaStart, [POINTER]) => {
-                let (named, area) = self
-                    .builder
-                    .variadic
-                    .ok_or_else(|| Error::new("`va_start` is in a function that is not variadic"))?;
-                (variadics.start)(&mut self.builder, &named, area, arguments[0]);
+                self.builder.start_unnamed_arguments(variadics, arguments[0])?;
             }
             (Intrinsic::VaCopy, [POINTER, POINTER]) => {
                 let size = self.builder.dag.constant(ValueType::I64, variadics.list_bytes.into());

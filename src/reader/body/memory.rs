@@ -198,7 +198,7 @@ impl Body<'_, '_, '_> {
             .variadics
             .filter(|_| self.builder.subtarget.legality.is_legal_type(ty))
             .ok_or_else(|| Error::unsupported(format_args!("`va_arg` of {ty}")))?;
-        let address = (variadics.next)(&mut self.builder, list, ty);
+        let address = self.builder.next_unnamed_argument(variadics, list, ty);
         Ok(self.builder.load(ty, address, MemOperand::aligned(8)))
     }
 }

@@ -6,10 +6,14 @@ use crate::error::{Error, Result};
 use crate::reader::lexer::{Lexer, Name};
 
 /// Module flags, each with the value that asks for nothing.
-const REFUSED_FLAGS: [(&str, u64); 8] = [
+const REFUSED_FLAGS: [(&str, u64); 12] = [
     ("cf-protection-branch", 0),
     ("cf-protection-return", 0),
     ("kcfi", 0),
+    ("branch-target-enforcement", 0),
+    ("sign-return-address", 0),
+    ("guarded-control-stack", 0),
+    ("branch-protection-pauth-lr", 0),
     ("function_return_thunk_extern", 0),
     ("indirect_branch_cs_prefix", 0),
     ("override-stack-alignment", 16),
@@ -40,6 +44,9 @@ impl<'a> ModuleText<'a> {
             && inside.number().is_ok()
             && inside.eat(b',');
         let name = is_flag.then(|| metadata_string(&mut inside)).flatten();
+        if name.as_deref() == Some(b"target-abi") && inside.eat(b',') {
+            self.abi = metadata_string(&mut inside).map(|abi| (String::from_utf8_lossy(&abi).into_owned(), start));
+        }
         match REFUSED_FLAGS.iter().find(|(known, _)| name.as_deref() == Some(known.as_bytes())) {
             Some((name, harmless))
                 if inside.eat(b',') && inside.eat_word("i32") && inside.number().ok() != Some(*harmless) =>

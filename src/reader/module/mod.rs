@@ -65,8 +65,9 @@ pub struct ModuleText<'a> {
     pub(super) text: &'a [u8],
     pub module: Module,
     pub triple: Option<String>,
-    /// Why the module cannot be compiled, which is worth saying only if its triple is a known one.
-    refusal: Option<Error>,
+    /// The data layout string and the `target-abi` flag, each with its offset.
+    pub data_layout: Option<(String, usize)>,
+    pub abi: Option<(String, usize)>,
     pub functions: Vec<Function<'a>>,
     pub(super) types: NamedTypes<'a>,
     numbered_symbols: HashMap<u32, SymbolId>,
@@ -90,7 +91,8 @@ impl<'a> ModuleText<'a> {
             text,
             module: Module::default(),
             triple: None,
-            refusal: None,
+            data_layout: None,
+            abi: None,
             functions: Vec::new(),
             types: NamedTypes::new(),
             numbered_symbols: HashMap::new(),
@@ -193,9 +195,6 @@ impl<'a> ModuleText<'a> {
 
     /// Reads the variables' initial values, the aliases, and the lists of initializers into `module`.
     pub fn read_variables(&mut self, subtarget: &Subtarget) -> Result<()> {
-        if let Some(refusal) = self.refusal.take() {
-            return Err(refusal);
-        }
         let mut reader = BodyReader::new(self);
         let (mut variables, mut aliases, mut initializers) = (Vec::new(), Vec::new(), Vec::new());
         for pending in &self.variables {

@@ -81,11 +81,7 @@ impl<'a> ModuleText<'a> {
                 lexer.expect_word("datalayout").and_then(|()| lexer.expect(b'='))?;
                 let layout = lexer.string()?;
                 let specifications = || layout.split(|&byte| byte == b'-');
-                if specifications().any(|each| each == b"E" || each.starts_with(b"p:") && !each.starts_with(b"p:64:")) {
-                    self.refusal = Some(
-                        Error::unsupported("a data layout that is big-endian or has narrow pointers").at(start.offset),
-                    );
-                }
+                self.data_layout = Some((String::from_utf8_lossy(&layout).into_owned(), start.offset));
                 if specifications().any(|each| each.starts_with(b"i64:"))
                     && !specifications().any(|each| each.starts_with(b"i128:128"))
                 {

@@ -3,11 +3,10 @@
 //! An anchor with no register is reached relative to the instruction. With a register it is an
 //! absolute address, which only a program linked at a fixed address can use.
 
-use crate::dag::{FrameSlot, NodeFlags, Opcode, SDValue};
+use crate::dag::{NodeFlags, Opcode, SDValue};
 use crate::emit::Printer;
 use crate::isa::Reg;
 use crate::machine::{Address, Anchor};
-use crate::module::SymbolId;
 use crate::select::Selector;
 
 const MAX_DEPTH: u32 = 3;
@@ -56,17 +55,6 @@ impl Terms {
     }
 }
 
-fn anchor_of(cx: &Selector<'_>, leaf: SDValue) -> Anchor {
-    let number = cx.dag[leaf].immediate;
-    match cx.dag[leaf].opcode {
-        Opcode::GlobalAddress => Anchor::Symbol(SymbolId::from_u32(number)),
-        Opcode::GotAddress => Anchor::Got(SymbolId::from_u32(number)),
-        Opcode::FrameAddress => Anchor::Slot(FrameSlot::from_u32(number)),
-        Opcode::TableAddress => Anchor::Table(number),
-        _ => Anchor::None,
-    }
-}
-
 fn add_operands(cx: &Selector<'_>, terms: Terms, sum: SDValue, depth: u32, is_lea: bool) -> Option<Terms> {
     let [a, b] = [0, 1].map(|index| cx.dag.operand(sum, index));
     let both = |first, second, depths: [u32; 2]| {
@@ -105,9 +93,9 @@ fn add_term(cx: &Selector<'_>, terms: Terms, value: SDValue, depth: u32, is_lea:
         Opcode::GlobalAddress | Opcode::FrameAddress | Opcode::TableAddress if terms.anchor == Anchor::None => {
             match (node.opcode, terms.base, terms.index) {
                 (Opcode::FrameAddress, Some(base), None) => {
-                    Some(Terms { anchor: anchor_of(cx, value), base: None, index: Some((base, 1)), ..terms })
+                    Some(Terms { anchor: cx.anchor_of(value), base: None, index: Some((base, 1)), ..terms })
                 }
-                _ => Some(Terms { anchor: anchor_of(cx, value), ..terms }),
+                _ => Some(Terms { anchor: cx.anchor_of(value), ..terms }),
             }
         }
         Opcode::Add | Opcode::Or
@@ -146,10 +134,6 @@ pub fn sum_address(cx: &mut Selector<'_>, sum: SDValue) -> Address {
 pub fn scaled_sum(cx: &mut Selector<'_>, value: SDValue, scale: i128) -> Address {
     let reg = cx.reg(value);
     Address { base: reg, index: reg, scale: scale as u8, ..Address::at(Anchor::None) }
-}
-
-pub fn leaf_address(cx: &mut Selector<'_>, leaf: SDValue) -> Address {
-    Address::at(anchor_of(cx, leaf))
 }
 
 pub fn print(printer: &mut Printer<'_>, address: Address) {

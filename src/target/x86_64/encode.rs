@@ -5,8 +5,8 @@ use object::elf;
 
 use super::tables::{JMP, RAX};
 use crate::dag::ValueType;
-use crate::emit::{CodeBuffer, Relocation};
-use crate::isa::Reg;
+use crate::emit::CodeBuffer;
+use crate::isa::{Features, Reg};
 use crate::machine::{Address, Anchor, Branch, Inst};
 
 /// What the r/m field names.
@@ -45,7 +45,7 @@ fn byte_rex(operand: Operand) -> u8 {
 pub fn instruction(buffer: &mut CodeBuffer, inst: &Inst) {
     super::encodings::encode(buffer, inst);
     // The processor counts from the end of the instruction, and the linker from the field.
-    if inst.anchor != Anchor::None
+    if !matches!(inst.anchor, Anchor::None | Anchor::Block(_))
         && let Some(relocation) =
             buffer.relocations.last_mut().filter(|last| ![elf::R_X86_64_32, elf::R_X86_64_32S].contains(&last.kind))
     {
@@ -74,12 +74,7 @@ fn opcode(buffer: &mut CodeBuffer, ty: ValueType, opcode: u32, rex: u8) {
 }
 
 fn relocated(buffer: &mut CodeBuffer, kind: elf::RelocationType, address: Address) {
-    buffer.relocations.push(Relocation {
-        offset: buffer.bytes.len() as u32,
-        kind,
-        target: address.anchor,
-        addend: address.displacement.into(),
-    });
+    buffer.relocate(kind, address);
     buffer.bytes.extend_from_slice(&[0; 4]);
 }
 
@@ -246,7 +241,7 @@ pub fn call_target(buffer: &mut CodeBuffer, byte: i128, symbol: Address) {
     relocated(buffer, elf::R_X86_64_PLT32, symbol);
 }
 
-pub fn branch_size(inst: &Inst, distance: i64) -> u8 {
+pub fn branch_size(inst: &Inst, distance: i64, _: Features) -> u8 {
     match i8::try_from(distance - 2) {
         Ok(_) => 2,
         Err(_) if inst.opcode == JMP => 5,

@@ -5,56 +5,33 @@ mod encode;
 mod frame;
 mod peephole;
 mod select;
-mod variadic;
 
 use object::elf;
 
 use super::Target;
-use crate::emit::CodeFormat;
+use crate::builder::{Bank, Variadics};
+use crate::dag::ValueType;
+use crate::emit::{CodeFormat, Identity};
+use crate::layout::LayoutRules;
 
-#[allow(unused, clippy::all, reason = "generated")]
-mod tables {
-    use crate::dag::{Opcode, ValueType};
-    use crate::isa::*;
-    use crate::machine::Inst;
-
-    include!(concat!(env!("OUT_DIR"), "/x86_64_description.rs"));
-}
-
-#[allow(unused, clippy::all, reason = "generated")]
-mod rules {
-    use super::select as helpers;
-    use super::tables::*;
-    use crate::dag::{FloatCond, IntCond, NodeFlags, Opcode, Ordering, SDValue, ValueType};
-    use crate::isa::{Features, Reg};
-    use crate::machine::Inst;
-    use crate::rewrite::Rewriter;
-    use crate::select::Selector;
-
-    include!(concat!(env!("OUT_DIR"), "/x86_64_select.rs"));
-    include!(concat!(env!("OUT_DIR"), "/x86_64_custom.rs"));
-}
-
-#[allow(unused, clippy::all, reason = "generated")]
-mod encodings {
-    use super::encode as helpers;
-    use super::tables::*;
-    use crate::dag::ValueType;
-    use crate::emit::CodeBuffer;
-    use crate::isa::Reg;
-    use crate::machine::Inst;
-
-    include!(concat!(env!("OUT_DIR"), "/x86_64_encode.rs"));
-}
+generated_modules!("x86_64");
 
 pub static TARGET: Target = Target {
     description: &tables::DESCRIPTION,
     abis: &["sysv"],
-    variadics: variadic::VARIADICS,
+    variadics: Variadics {
+        list_bytes: 24,
+        stack_field: 8,
+        banks: &[
+            Bank { ty: ValueType::I64, offset_field: 0, area_field: 16, end_offset: 48 },
+            Bank { ty: ValueType::I64.vector(2), offset_field: 4, area_field: 16, end_offset: 176 },
+        ],
+    },
     custom: rules::expand,
     select: rules::select,
     peephole: peephole::improve,
-    frame: frame::build,
+    layout: LayoutRules { frame: frame::build, append: Vec::push, loop_align: 16, reach: None },
+    make_sample_valid: |_, _| {},
     format: CodeFormat {
         architecture: object::Architecture::X86_64,
         encode: encode::instruction,
@@ -64,7 +41,8 @@ pub static TARGET: Target = Target {
         function_align: 16,
         absolute: [elf::R_X86_64_32, elf::R_X86_64_64],
         relative: [elf::R_X86_64_PC32, elf::R_X86_64_PC64],
-        call: elf::R_X86_64_PLT32,
+        call: Some(elf::R_X86_64_PLT32),
+        identify: |_| Identity::default(),
         entry_frame_offset: 8,
         return_address: 16,
     },

@@ -1,14 +1,11 @@
 //! The helpers that `targets/x86_64/helpers.tdl` declares for selection.
 
-pub use super::address::{address, leaf_address, offset_address, scaled_sum, sum_address};
+pub use super::address::{address, offset_address, scaled_sum, sum_address};
 use super::tables::Condition;
 use crate::dag::{IntCond, Opcode, SDValue, SelectionDAG, ValueType};
-use crate::machine::{Address, Anchor};
-use crate::module::SymbolId;
-pub use crate::rewrite::helpers::*;
+use crate::machine::Address;
 use crate::select::Selector;
-
-pub fn nothing() {}
+pub use crate::target::helpers::*;
 
 pub fn int_condition(condition: IntCond) -> Condition {
     use Condition::*;
@@ -17,46 +14,6 @@ pub fn int_condition(condition: IntCond) -> Condition {
 
 pub fn opposite(condition: Condition) -> Condition {
     Condition::ALL[condition as usize ^ 1]
-}
-
-/// Whether every rule for this `i32` node ends in an instruction that writes a 32-bit register.
-pub fn clears_upper_half(dag: &SelectionDAG, value: SDValue) -> bool {
-    use Opcode::*;
-    matches!(
-        dag[value].opcode,
-        Add | Sub
-            | Mul
-            | And
-            | Or
-            | Xor
-            | Shl
-            | Lshr
-            | Ashr
-            | Rotl
-            | Rotr
-            | Udiv
-            | Urem
-            | Select
-            | Bswap
-            | Ctpop
-            | Load
-            | ZextLoad
-            | SextLoad
-            | Zext
-            | Sext
-    )
-}
-
-pub fn payload(dag: &SelectionDAG, constant: SDValue) -> i128 {
-    dag[constant].payload().into()
-}
-
-pub fn is_constant(dag: &SelectionDAG, value: SDValue) -> bool {
-    dag[value].opcode == Opcode::Constant
-}
-
-pub fn is_plain(dag: &SelectionDAG, access: SDValue) -> bool {
-    dag.mem_operand(access.node()).is_plain()
 }
 
 pub fn is_address_sum(dag: &SelectionDAG, sum: SDValue) -> bool {
@@ -70,15 +27,6 @@ pub fn is_address_sum(dag: &SelectionDAG, sum: SDValue) -> bool {
         }
         _ => false,
     })
-}
-
-/// A call names the symbol itself, and leaves any indirection to the linker.
-pub fn callee(cx: &mut Selector<'_>, leaf: SDValue) -> Address {
-    Address::at(Anchor::Symbol(SymbolId::from_u32(cx.dag[leaf].immediate)))
-}
-
-pub fn pooled(cx: &mut Selector<'_>, constant: SDValue) -> Address {
-    cx.pool_address(cx.dag.constant_bytes(constant).unwrap_or_default())
 }
 
 pub fn pooled_splat(cx: &mut Selector<'_>, ty: ValueType, lane: i128) -> Address {

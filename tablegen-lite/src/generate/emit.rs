@@ -136,7 +136,7 @@ impl<'a> Scope<'a> {
             (OperandKind::Address { .. } | OperandKind::Symbol, Kind::Value { .. }) => {
                 format!("{inst}.set_address(helpers::address(cx, {code}));\n")
             }
-            (OperandKind::Immediate { min, max }, _) => {
+            (OperandKind::Immediate { min, max, is_second }, _) => {
                 match place.form {
                     Form::Number(number) if !(*min..=*max).contains(&number) => {
                         return place.span.fail(format!("this must lie between {min} and {max}"));
@@ -148,7 +148,7 @@ impl<'a> Scope<'a> {
                         self.guarded = true;
                     }
                 }
-                format!("{inst}.imm = {code} as i64;\n")
+                format!("{inst}.{} = {code} as _;\n", if *is_second { "displacement" } else { "imm" })
             }
             (OperandKind::Condition(_), _) => format!("{inst}.cond = {code} as u8;\n"),
             (_, kind) => return place.span.fail(format!("expected an address, found {}", kind.name())),

@@ -128,6 +128,7 @@ impl Scope<'_> {
             ("int", _) => Kind::Int,
             ("bool", _) => Kind::Bool,
             ("address", _) => Kind::Address,
+            ("register", _) => Kind::Register(crate::model::types::Type::POINTER),
             ("type", _) => Kind::Type(Ty::Computed(code.clone())),
             ("value", Some(ty)) => Kind::value(ty),
             (other, _) if self.model.members(other).is_some() => Kind::Enum(other.to_owned()),

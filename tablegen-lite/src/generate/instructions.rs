@@ -10,10 +10,11 @@ use crate::source::Checked;
 /// Opcodes below this one are the pseudo-instructions that all targets share.
 const FIRST_OPCODE: &str = "Inst::FIRST_TARGET_OPCODE";
 
-fn operand_piece(model: &Model, operand: &Operand) -> String {
+/// `chosen` picks a register's name; otherwise the operand's size does.
+fn operand_piece(model: &Model, operand: &Operand, chosen: Option<usize>) -> String {
     let spelling = |ty| {
         let sizes = model.machine.class_of(ty).map_or(&[][..], |class| &model.machine.classes[class].sizes);
-        sizes.iter().position(|&size| size >= i128::from(ty.bytes())).unwrap_or(0)
+        chosen.or(sizes.iter().position(|&size| size >= i128::from(ty.bytes()))).unwrap_or(0)
     };
     match &operand.kind {
         OperandKind::Register { ty, slot } => {
@@ -24,8 +25,8 @@ fn operand_piece(model: &Model, operand: &Operand) -> String {
             format!("Piece::Text({:?})", name.map_or("", |name| &name.text))
         }
         OperandKind::Address { .. } => "Piece::Address".to_owned(),
-        OperandKind::Immediate { min, max } => {
-            format!("Piece::Immediate {{ min: {min}, max: {} }}", max.min(&i64::MAX.into()))
+        OperandKind::Immediate { min, max, is_second } => {
+            format!("Piece::Immediate {{ min: {min}, max: {}, is_second: {is_second} }}", max.min(&i64::MAX.into()))
         }
         OperandKind::Condition(name) => {
             format!(
@@ -45,9 +46,10 @@ fn syntax(model: &Model, instruction: &Instruction) -> Checked<String> {
     while let Some((before, after)) = rest.split_once('{') {
         let (name, after) = after.split_once('}').ok_or_else(|| template.span.fault("a `{` is not closed"))?;
         pieces.push(format!("Piece::Text({before:?})"));
+        let (name, chosen) = name.split_once(':').map_or((name, None), |(name, number)| (name, number.parse().ok()));
         let operand = instruction.outputs.iter().chain(&instruction.operands).find(|operand| operand.name.text == name);
         pieces.push(match (operand, &instruction.family) {
-            (Some(operand), _) => operand_piece(model, operand),
+            (Some(operand), _) => operand_piece(model, operand, chosen),
             (None, Some((variable, ty))) if variable == name => {
                 let suffix = model.machine.suffixes.iter().find(|(other, _)| other == ty);
                 format!(
@@ -72,7 +74,7 @@ fn row(model: &Model, instruction: &Instruction) -> Checked<String> {
             )
             .collect()
     };
-    let mut classes = [None; 3];
+    let mut classes = [None; 5];
     let (mut memory_bytes, mut memory_twin, mut width) = (0, None, None);
     for operand in instruction.outputs.iter().chain(&instruction.operands) {
         match operand.kind {
@@ -118,7 +120,9 @@ pub fn encoder(model: &Model) -> Checked<String> {
                 OperandKind::Register { ty, slot } => (format!("inst.regs[{slot}]"), Kind::Register(*ty)),
                 OperandKind::Fixed { ty, register } => (format!("Reg::physical({register})"), Kind::Register(*ty)),
                 OperandKind::Address { .. } | OperandKind::Symbol => ("inst.address()".to_owned(), Kind::Address),
-                OperandKind::Immediate { .. } => ("i128::from(inst.imm)".to_owned(), Kind::Int),
+                OperandKind::Immediate { is_second, .. } => {
+                    (format!("i128::from(inst.{})", if *is_second { "displacement" } else { "imm" }), Kind::Int)
+                }
                 OperandKind::Condition(_) => ("i128::from(inst.cond)".to_owned(), Kind::Int),
                 OperandKind::Label => ("inst.branch()".to_owned(), Kind::Label),
             };

@@ -12,6 +12,10 @@ fn registers(indices: &[usize]) -> String {
     list(indices.iter().map(|index| format!("Reg::physical({index})")))
 }
 
+fn optional(register: Option<usize>) -> String {
+    register.map_or("None".to_owned(), |index| format!("Some(Reg::physical({index}))"))
+}
+
 pub fn register_set(indices: &[usize]) -> String {
     format!("RegSet({:#x})", indices.iter().fold(0u64, |set, index| set | 1 << index))
 }
@@ -39,11 +43,12 @@ fn role_table(model: &Model, class: &Class, role: &str, target: &Name) -> Checke
 
 fn class(model: &Model, class: &Class, target: &Name) -> Checked<String> {
     Ok(format!(
-        "RegClass {{ types: &{}, sizes: &{}, order: &{}, members: {}, copies: &{}, reloads: &{}, spills: &{} }}\n",
+        "RegClass {{ types: &{}, sizes: &{}, order: &{}, members: {}, preserved_bytes: {}, copies: &{}, reloads: &{}, spills: &{} }}\n",
         list(class.types.iter().map(|ty| ty.rust())),
         list(&class.sizes),
         registers(&class.order),
         register_set(&class.order),
+        class.preserved_bytes,
         role_table(model, class, "copy", target)?,
         role_table(model, class, "reload", target)?,
         role_table(model, class, "spill", target)?,
@@ -61,6 +66,10 @@ pub fn description(model: &Model) -> Checked<String> {
     for (index, register) in machine.registers.iter().enumerate() {
         text += &format!("pub const {}: Reg = Reg::physical({index});\n", register.name.text.to_uppercase());
     }
+    for feature in &machine.features {
+        let name = feature.name.text.to_uppercase().replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+        text += &format!("pub const FEATURE_{name}: Features = Features({:#x});\n", feature.closure);
+    }
     for (name, members) in model.enums.iter().skip(model.shared_enums) {
         text += &super::nodes::enumeration(&name.text, &members.iter().collect::<Vec<_>>());
     }
@@ -72,7 +81,7 @@ pub fn description(model: &Model) -> Checked<String> {
     });
     text += &format!(
         "pub static DESCRIPTION: Description = Description {{\nname: {:?},\nfeatures: &{},\nrequired_features: Features({:#x}),\n\
-         unused_features: &{},\ncpus: &{},\nregisters: &{},\nclasses: &{},\nlegality: &{},\ninstructions: INSTRUCTIONS,\njump: {},\n",
+         unused_features: &{},\ndata_layout: &{},\ncheap_constants: {:?},\ncpus: &{},\nregisters: &{},\nclasses: &{},\nlegality: &{},\ninstructions: INSTRUCTIONS,\njump: {},\n",
         target.text,
         list(
             machine
@@ -82,6 +91,8 @@ pub fn description(model: &Model) -> Checked<String> {
         ),
         machine.feature_set(&machine.required_features)?,
         texts(&machine.unused_features),
+        texts(&machine.data_layout),
+        -(1i64 << (machine.cheap_constant_bits - 1))..1 << (machine.cheap_constant_bits - 1),
         list(machine.cpus.iter().map(|(name, set)| format!("({:?}, Features({set:#x}))", name.text))),
         list(machine.registers.iter().map(|r| format!(
             "RegInfo {{ encoding: {}, dwarf: {}, names: &{} }}\n",
@@ -95,7 +106,7 @@ pub fn description(model: &Model) -> Checked<String> {
     );
     text += &format!(
         "convention: Convention {{ arguments: &{}, results: &{}, preserved: {}, stack_pointer: Reg::physical({}), \
-         frame_pointer: Reg::physical({}), stack_align: {}, extend_to: {}, vector_count: {} }},\n}};\n",
+         frame_pointer: Reg::physical({}), stack_align: {}, extend_to: {}, vector_count: {}, result_address: {}, traits: {} }},\n}};\n",
         registers(&convention.arguments),
         registers(&convention.results),
         register_set(&convention.preserved),
@@ -103,7 +114,9 @@ pub fn description(model: &Model) -> Checked<String> {
         convention.frame_pointer,
         convention.stack_align,
         extend_to.rust(),
-        convention.vector_count.map_or("None".to_owned(), |index| format!("Some(Reg::physical({index}))")),
+        optional(convention.vector_count),
+        optional(convention.result_address),
+        super::flag_set("Convention", &convention.traits),
     );
     Ok(text)
 }

@@ -11,8 +11,18 @@ use crate::source::Checked;
 use crate::syntax::ast::{self, Name, Step};
 
 /// Properties that become flags of the instruction in Rust.
-pub const FLAGS: [&str; 9] =
-    ["tied", "commutative", "sets_flags", "reads_flags", "tests_result", "effect", "call", "terminator", "leaves"];
+pub const FLAGS: [&str; 10] = [
+    "tied",
+    "commutative",
+    "sets_flags",
+    "reads_flags",
+    "tests_result",
+    "effect",
+    "call",
+    "terminator",
+    "leaves",
+    "dependent",
+];
 /// Properties that give an instruction a job in the shared code.
 pub const ROLES: [&str; 4] = ["copy", "reload", "spill", "jump"];
 
@@ -30,9 +40,11 @@ pub enum OperandKind {
     Address {
         bytes: u32,
     },
+    /// An instruction with no address may have a second one.
     Immediate {
         min: i128,
         max: i128,
+        is_second: bool,
     },
     /// A member of the named enum.
     Condition(Name),
@@ -87,6 +99,7 @@ impl Model {
     pub(super) fn declare_instruction(&mut self, written: &ast::Instruction) -> Checked<()> {
         let known: Vec<&str> = FLAGS.into_iter().chain(ROLES).chain(["requires", "clobbers"]).collect();
         let properties = Properties::new(&written.properties, written.name.span, &known)?;
+        written.name.unique(self.helpers.contains_key(&written.name.text))?;
         let members: Vec<Option<(String, Type)>> = match &written.family {
             Some(family) => {
                 self.types(&family.family)?.into_iter().map(|ty| Some((family.name.text.clone(), ty))).collect()
@@ -94,6 +107,8 @@ impl Model {
             None => vec![None],
         };
         let twins = written.operands.iter().filter(|operand| operand.or_memory).count();
+        let has_address = twins > 0
+            || written.operands.iter().any(|operand| matches!(operand.kind.text.as_str(), "mem" | "addr" | "symbol"));
         if twins > 1 {
             return written.name.span.fail("only one operand may be `|mem`");
         }
@@ -101,7 +116,12 @@ impl Model {
             for is_memory_form in [false, true].into_iter().take(twins + 1) {
                 let instruction = Instruction {
                     name: written.name.clone(),
-                    operands: self.operands(&written.operands, &family, is_memory_form, 1..3)?,
+                    operands: self.operands(
+                        &written.operands,
+                        &family,
+                        is_memory_form,
+                        1..if has_address { 3 } else { 5 },
+                    )?,
                     outputs: self.operands(&written.outputs, &family, false, 0..1)?,
                     family: family.clone(),
                     is_memory_form,
@@ -135,9 +155,11 @@ impl Model {
             Some((variable, ty)) if *variable == name.text => Ok(*ty),
             _ => name.as_type(),
         };
-        let signed = |bits: u32| OperandKind::Immediate { min: -(1 << (bits - 1)), max: (1 << (bits - 1)) - 1 };
-        let mut operands = Vec::new();
+        let mut operands: Vec<Operand> = Vec::new();
         for operand in written {
+            let is_second = operands.iter().any(|earlier| matches!(earlier.kind, OperandKind::Immediate { .. }));
+            let signed =
+                |bits: u32| OperandKind::Immediate { min: -(1 << (bits - 1)), max: (1 << (bits - 1)) - 1, is_second };
             let argument = || {
                 type_named(
                     operand
@@ -156,10 +178,13 @@ impl Model {
                 ("addr", _) => OperandKind::Address { bytes: 0 },
                 ("mem", _) => OperandKind::Address { bytes: argument()?.bytes() },
                 ("imm", _) => signed(argument()?.bits.min(32)),
+                ("shift", _) => OperandKind::Immediate { min: 0, max: (argument()?.bits - 1).into(), is_second },
                 ("label", _) => OperandKind::Label,
                 ("symbol", _) => OperandKind::Symbol,
                 (name, Some(bits)) if name.starts_with('s') => signed(bits),
-                (name, Some(bits)) if name.starts_with('u') => OperandKind::Immediate { min: 0, max: (1 << bits) - 1 },
+                (name, Some(bits)) if name.starts_with('u') => {
+                    OperandKind::Immediate { min: 0, max: (1 << bits) - 1, is_second }
+                }
                 (name, _) if self.members(name).is_some() => OperandKind::Condition(operand.kind.clone()),
                 _ => {
                     let ty = type_named(&operand.kind)?;

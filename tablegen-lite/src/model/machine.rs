@@ -6,6 +6,17 @@ use super::types::Type;
 use crate::source::Checked;
 use crate::syntax::ast::{Name, Property};
 
+/// Properties of a convention that become its flags in Rust.
+const TRAITS: [&str; 7] = [
+    "whole_pairs",
+    "even_pairs",
+    "whole_arrays",
+    "floats_overflow",
+    "short_vectors_as_floats",
+    "returns_result_address",
+    "total_store_order",
+];
+
 /// One bit per feature, in order of declaration.
 pub type FeatureSet = u128;
 
@@ -19,7 +30,7 @@ pub struct Register {
     pub name: Name,
     pub encoding: i128,
     pub dwarf: i128,
-    /// One for each of its class's `sizes`.
+    /// One for each of its class's `sizes`, and any more that syntax picks by number.
     pub spellings: Vec<Name>,
 }
 
@@ -27,6 +38,7 @@ pub struct Class {
     pub types: Vec<Type>,
     pub sizes: Vec<i128>,
     pub order: Vec<usize>,
+    pub preserved_bytes: i128,
 }
 
 #[derive(Default)]
@@ -39,6 +51,8 @@ pub struct Convention {
     pub stack_align: i128,
     pub extend_to: Option<Type>,
     pub vector_count: Option<usize>,
+    pub result_address: Option<usize>,
+    pub traits: Vec<&'static str>,
 }
 
 #[derive(Default)]
@@ -46,6 +60,8 @@ pub struct Machine {
     pub name: Option<Name>,
     pub unused_features: Vec<Name>,
     pub required_features: Vec<Name>,
+    pub data_layout: Vec<Name>,
+    pub cheap_constant_bits: i128,
     pub suffixes: Vec<(Type, String)>,
     pub features: Vec<Feature>,
     pub cpus: Vec<(Name, FeatureSet)>,
@@ -57,13 +73,20 @@ pub struct Machine {
 impl Machine {
     pub(super) fn declare_target(&mut self, name: Name, properties: &[Property]) -> Checked<()> {
         name.unique(self.name.is_some())?;
-        let properties = Properties::new(properties, name.span, &["suffixes", "unused_features", "required_features"])?;
+        let properties = Properties::new(
+            properties,
+            name.span,
+            &["suffixes", "unused_features", "required_features", "data_layout", "cheap_constant_bits"],
+        )?;
         for pair in properties.all("suffixes").chunks(2) {
             let [ty, suffix] = pair else { return pair[0].span.fail("expected a type and then its suffix") };
             self.suffixes.push((ty.as_type()?, suffix.text.clone()));
         }
         self.unused_features = properties.all("unused_features").to_vec();
         self.required_features = properties.all("required_features").to_vec();
+        self.data_layout = properties.all("data_layout").to_vec();
+        self.cheap_constant_bits =
+            properties.all("cheap_constant_bits").first().map_or(Ok(12), Name::number)?.clamp(1, 63);
         self.name = Some(name);
         Ok(())
     }
@@ -136,7 +159,9 @@ impl Machine {
             "stack_align",
             "extend_to",
             "vector_count",
+            "result_address",
         ];
+        let known = [&known[..], &TRAITS].concat();
         let properties =
             Properties::new(properties, properties.first().map(|first| first.key.span).unwrap_or_default(), &known)?;
         self.convention = Convention {
@@ -148,6 +173,8 @@ impl Machine {
             stack_align: properties.one("stack_align")?.number()?,
             extend_to: Some(properties.one("extend_to")?.as_type()?),
             vector_count: self.register_list(properties.all("vector_count"))?.pop(),
+            result_address: self.register_list(properties.all("result_address"))?.pop(),
+            traits: TRAITS.into_iter().filter(|name| properties.has(name)).collect(),
         };
         Ok(())
     }
@@ -155,22 +182,23 @@ impl Machine {
 
 impl Model {
     pub(super) fn declare_class(&mut self, name: Name, properties: &[Property]) -> Checked<()> {
-        let properties = Properties::new(properties, name.span, &["types", "sizes", "order"])?;
+        let properties = Properties::new(properties, name.span, &["types", "sizes", "order", "preserved_bytes"])?;
         let class = Class {
             types: self.types(properties.all("types"))?,
             sizes: properties.all("sizes").iter().map(Name::number).collect::<Checked<_>>()?,
             order: self.machine.register_list(properties.all("order"))?,
+            preserved_bytes: properties.all("preserved_bytes").first().map_or(Ok(u8::MAX.into()), Name::number)?,
         };
         if let Some(register) = class
             .order
             .iter()
             .map(|&index| &self.machine.registers[index])
-            .find(|register| register.spellings.len() != class.sizes.len())
+            .find(|register| register.spellings.len() < class.sizes.len())
         {
             return register
                 .name
                 .span
-                .fail(format!("this register needs one name for each size of class `{}`", name.text));
+                .fail(format!("this register needs a name for each size of class `{}`", name.text));
         }
         self.machine.classes.push(class);
         Ok(())

@@ -53,7 +53,7 @@ join:
 
 define i64 @sum(i32 %pairs, ...) {
 entry:
-  %list = alloca [3 x i64]
+  %list = alloca [4 x i64]
   call void @llvm.va_start(ptr %list)
   br label %loop
 loop:
@@ -111,4 +111,9 @@ define i32 @main() {
   %bits = bitcast <8 x i1> %wrong to i8
   %code = zext i8 %bits to i32
   ret i32 %code
+}
+
+define signext i32 @extended_countdown(i32 %n, i32 %total) {
+  %result = musttail call signext i32 @extended_countdown(i32 %n, i32 %total)
+  ret i32 %result
 }

@@ -31,9 +31,8 @@ define i32 @main() {
 ;|   incl %edi
 ;|   cmpl $4, %edi
 ;|   ja .Lblock0_7
-;|   leaq .Ltable0_0(%rip), %rax
-;|   movslq (%rax,%rdi,4), %rax
 ;|   leaq .Ltable0_0(%rip), %rcx
+;|   movslq (%rcx,%rdi,4), %rax
 ;|   addq %rcx, %rax
 ;|   jmpq *%rax
 ;|   movl $10, %eax
@@ -49,12 +48,11 @@ define i32 @main() {
 ;|   xorl %eax, %eax
 ;|   retq
 ;| bit_test:
-;|   movzbl %dil, %eax
-;|   cmpl $32, %eax
+;|   movzbl %dil, %ecx
+;|   cmpq $32, %rcx
 ;|   ja .Lblock1_3
-;|   movzbl %dil, %eax
-;|   movabsq $4294977024, %rcx
-;|   btq %rax, %rcx
+;|   movabsq $4294977024, %rax
+;|   btq %rcx, %rax
 ;|   jae .Lblock1_3
 ;|   movl $1, %eax
 ;|   retq

@@ -1,0 +1,71 @@
+//! The helpers that `targets/common/helpers.tdl` declares for the `select` rules of any target.
+
+use crate::dag::{Opcode, SDValue, SelectionDAG};
+use crate::machine::{Address, Anchor};
+use crate::module::SymbolId;
+pub use crate::rewrite::helpers::*;
+use crate::select::Selector;
+
+pub fn nothing() {}
+
+pub fn payload(dag: &SelectionDAG, constant: SDValue) -> i128 {
+    dag[constant].payload().into()
+}
+
+pub fn is_constant(dag: &SelectionDAG, value: SDValue) -> bool {
+    dag[value].opcode == Opcode::Constant
+}
+
+pub fn is_plain(dag: &SelectionDAG, access: SDValue) -> bool {
+    dag.mem_operand(access.node()).is_plain()
+}
+
+/// Whether every rule for this `i32` node ends in an instruction that writes a 32-bit register.
+pub fn clears_upper_half(dag: &SelectionDAG, value: SDValue) -> bool {
+    use Opcode::*;
+    matches!(
+        dag[value].opcode,
+        Add | Sub
+            | Mul
+            | And
+            | Or
+            | Xor
+            | Shl
+            | Lshr
+            | Ashr
+            | Rotl
+            | Rotr
+            | Udiv
+            | Urem
+            | Select
+            | Bswap
+            | Ctpop
+            | Load
+            | ZextLoad
+            | SextLoad
+            | Zext
+            | Sext
+    )
+}
+
+pub fn leaf_address(cx: &mut Selector<'_>, leaf: SDValue) -> Address {
+    Address::at(cx.anchor_of(leaf))
+}
+
+/// A call names the symbol itself, and leaves any indirection to the linker.
+pub fn callee(cx: &mut Selector<'_>, leaf: SDValue) -> Address {
+    Address::at(Anchor::Symbol(SymbolId::from_u32(cx.dag[leaf].immediate)))
+}
+
+pub fn pooled(cx: &mut Selector<'_>, constant: SDValue) -> Address {
+    cx.pool_address(cx.dag.constant_bytes(constant).unwrap_or_default())
+}
+
+pub fn is_anchored(dag: &SelectionDAG, sum: SDValue) -> bool {
+    let is_near = dag.signed_constant(dag.operand(sum, 1)).is_some_and(|offset| i16::try_from(offset).is_ok());
+    is_near && matches!(dag[dag.operand(sum, 0)].opcode, Opcode::FrameAddress | Opcode::GlobalAddress)
+}
+
+pub fn anchored(cx: &mut Selector<'_>, sum: SDValue) -> Address {
+    cx.base_and_offset(sum, true, |_| true)
+}
