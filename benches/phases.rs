@@ -70,14 +70,14 @@ fn measure_combiner(
     dags: &[SelectionDAG],
     must_fire: Option<&str>,
 ) {
-    let (legality, mut combiner) = (legality(), DAGCombiner::default());
-    combiner.run(&mut dags[0].clone(), &legality, false);
+    let (module, legality, mut combiner) = (seldag::module::Module::default(), legality(), DAGCombiner::default());
+    combiner.run(&mut dags[0].clone(), &module, &legality, false);
     assert!(must_fire.is_none_or(|rule| combiner.rule_counts().any(|(name, count)| name == rule && count > 0)));
     group.throughput(Throughput::Elements(dags.iter().map(|dag| dag.node_bound() as u64).sum()));
     group.bench_function(id, |bencher| {
         bencher.iter_batched_ref(
             || dags.to_vec(),
-            |dags| dags.iter_mut().for_each(|dag| combiner.run(dag, &legality, false)),
+            |dags| dags.iter_mut().for_each(|dag| combiner.run(dag, &module, &legality, false)),
             BatchSize::LargeInput,
         );
     });

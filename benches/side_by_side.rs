@@ -15,7 +15,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use programs::{PROGRAMS, Program};
-use tools::{Outcome, PLATFORMS, Platform, SELDAG, command, run};
+use tools::{ALL_PLATFORMS, Outcome, PLATFORMS, Platform, SELDAG, command, run};
 
 const COMPILE_ROUNDS: usize = 3;
 const RUN_ROUNDS: usize = 7;
@@ -118,27 +118,27 @@ fn measure(platform: &Platform, program: &Program, folder: &Path) -> Outcome<[Pa
         combine,
         memory,
         size,
-        least_of(if platform.emulator.is_some() { 1 } else { RUN_ROUNDS }, |side| seconds(&mut execute(side)))?,
+        least_of(if platform.is_native() { RUN_ROUNDS } else { 1 }, |side| seconds(&mut execute(side)))?,
     ])
 }
 
-/// Those of `all` that an argument names; if none is named, all.
-fn chosen<T>(all: &[T], name: fn(&T) -> &str) -> Vec<&T> {
+/// Those of `all` that an argument names; if none is named, the `usual` ones.
+fn chosen<'a, T>(all: &'a [T], usual: &'a [T], name: fn(&T) -> &str) -> Vec<&'a T> {
     let named: Vec<&T> = all.iter().filter(|each| std::env::args().any(|argument| argument == name(each))).collect();
-    if named.is_empty() { all.iter().collect() } else { named }
+    if named.is_empty() { usual.iter().collect() } else { named }
 }
 
 fn main() -> Outcome {
     let known: Vec<&str> =
-        PROGRAMS.iter().map(|program| program.name).chain(PLATFORMS.map(|platform| platform.name)).collect();
+        PROGRAMS.iter().map(|program| program.name).chain(ALL_PLATFORMS.map(|platform| platform.name)).collect();
     if let Some(unknown) =
         std::env::args().skip(1).find(|argument| !argument.starts_with('-') && !known.contains(&argument.as_str()))
     {
         return Err(format!("`{unknown}` is none of {}", known.join(", ")));
     }
-    chosen(&PLATFORMS, |platform| platform.name)
+    chosen(&ALL_PLATFORMS, &PLATFORMS, |platform| platform.name)
         .into_iter()
-        .try_for_each(|platform| table(platform, &chosen(&PROGRAMS, |program| program.name)))
+        .try_for_each(|platform| table(platform, &chosen(&PROGRAMS, &PROGRAMS, |program| program.name)))
 }
 
 fn table(platform: &Platform, chosen: &[&Program]) -> Outcome {

@@ -50,7 +50,7 @@ fn generous() -> Legality {
 }
 
 fn combined_on(mut dag: SelectionDAG, legality: &Legality) -> SelectionDAG {
-    seldag::combine::DAGCombiner::default().run(&mut dag, legality, false);
+    seldag::combine::DAGCombiner::default().run(&mut dag, &Default::default(), legality, false);
     dag.verify().unwrap_or_else(|error| panic!("{error}\n{dag}"));
     dag
 }

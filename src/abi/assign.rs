@@ -97,6 +97,8 @@ impl Assigner {
         }
         let register = match self.description.convention.has(Convention::FLOATS_OVERFLOW) {
             true => is_named.then(|| self.register(part)).flatten().or_else(|| self.register(ValueType::POINTER)),
+            // A variadic function saves no more of a register than this.
+            false if !is_named && bytes > 16 => None,
             false => self.register(part),
         };
         register.map_or_else(|| Location::Stack(self.stack(bytes, bytes)), Location::Register)

@@ -8,7 +8,7 @@ use super::{Builder, Parameter, Signature, Variadics};
 use crate::abi::{self, Assigner, Location, Parts};
 use crate::dag::{Extension, FrameSlot, MemOperand, NodeFlags, Opcode, SDValue, ValueType};
 use crate::error::{Error, Result};
-use crate::isa::{Convention, Reg};
+use crate::isa::{Convention, Legality, Reg};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CallKind {
@@ -31,7 +31,26 @@ impl Builder<'_> {
         &self.subtarget.description.convention
     }
 
+    fn goes_as_lanes(&self, ty: ValueType) -> bool {
+        ty.is_vector() && self.convention().has(Convention::VECTORS_AS_LANES)
+    }
+
+    /// Whether an unnamed argument of the legal type `ty` is where `va_arg` looks for it.
+    pub fn is_passed_whole(&self, ty: ValueType) -> bool {
+        !self.goes_as_lanes(ty) && !ty.is_mask() && ty.bytes() <= self.convention().stack_align
+    }
+
+    /// The type and number of the registers in which a `ty` is passed.
+    fn passed_registers(&self, ty: ValueType) -> (ValueType, u32) {
+        let lanes = if self.goes_as_lanes(ty) { ty.lanes() } else { 1 };
+        let (register, count) = self.subtarget.legality.registers(if self.goes_as_lanes(ty) { ty.lane() } else { ty });
+        (register, lanes * count)
+    }
+
     fn passed_type(&self, ty: ValueType) -> ValueType {
+        if ty.is_mask() && self.subtarget.legality.registers(ty).0.is_mask() && !self.goes_as_lanes(ty) {
+            return Legality::with_whole_bytes(ty);
+        }
         let is_short_vector = ty.is_vector() && ty.bits() == 64 && ty.lane_bits() >= 8;
         if is_short_vector && self.convention().has(Convention::SHORT_VECTORS_AS_FLOATS) { ValueType::F64 } else { ty }
     }
@@ -51,7 +70,15 @@ impl Builder<'_> {
 
     /// The value of type `ty` that arrived in `registers` as type `arrived`.
     fn arrived_value(&mut self, arrived: ValueType, registers: &[SDValue], ty: ValueType) -> SDValue {
-        let value = abi::receive(self.dag, &self.subtarget.legality, arrived, registers);
+        let legality = &self.subtarget.legality;
+        let value = if self.goes_as_lanes(arrived) {
+            let each = registers.chunks(registers.len() / arrived.lanes() as usize);
+            let lanes: Parts =
+                each.map(|registers| abi::receive(self.dag, legality, arrived.lane(), registers)).collect();
+            self.dag.build_vector(arrived, &lanes)
+        } else {
+            abi::receive(self.dag, legality, arrived, registers)
+        };
         if arrived.bits() == ty.bits() {
             self.dag.bitcast(value, ty)
         } else {
@@ -67,7 +94,7 @@ impl Builder<'_> {
     fn fits_result_registers(&self, results: &[Parameter]) -> bool {
         let mut assigner = self.assigner(true);
         results.iter().all(|result| {
-            let (ty, count) = self.subtarget.legality.registers(result.ty);
+            let (ty, count) = self.passed_registers(self.passed_type(result.ty));
             (0..count).all(|_| assigner.register(ty).is_some())
         })
     }
@@ -78,11 +105,28 @@ impl Builder<'_> {
         (self.dag.offset_address(start, offset), MemOperand::aligned(stack_align.into()).offset_by(offset))
     }
 
-    fn by_value_offset(&self, assigner: &mut Assigner, (size, align): (u64, u64)) -> Result<u64> {
-        if align > self.subtarget.description.convention.stack_align.into() {
-            return Err(Error::unsupported(format_args!("a `byval` argument aligned to {align} bytes")));
+    /// What the stack pointer must be a multiple of at a call, if that is more than usual.
+    fn extra_stack_align(&self, signature: &Signature) -> Option<u64> {
+        let usual = u64::from(self.convention().stack_align);
+        let is_wide = |parameter: &Parameter| {
+            parameter.ty.is_vector() || parameter.by_value.is_some_and(|(_, align)| align > usual)
+        };
+        signature.parameters.iter().any(is_wide).then_some(())?;
+        let (mut assigner, mut widest) = (self.assigner(false), usual);
+        for (index, parameter) in signature.parameters.iter().enumerate() {
+            let (role, layout) = (
+                parameter.role(signature.named.is_none_or(|named| index < named)),
+                self.passed_registers(self.passed_type(parameter.ty)),
+            );
+            widest = widest.max(match parameter.by_value {
+                Some((_, align)) => align,
+                None if matches!(assigner.locate(&role, layout).last(), Some(Location::Stack(_))) => {
+                    layout.0.bytes().into()
+                }
+                None => usual,
+            });
         }
-        Ok(assigner.stack(size, align))
+        (widest > usual).then_some(widest)
     }
 
     /// What `reg` holds when the function is entered.
@@ -90,13 +134,13 @@ impl Builder<'_> {
         self.dag.flagged_node(Opcode::Argument, ty, &[], reg.number() as u32, flags)
     }
 
-    fn receive_argument(&mut self, assigner: &mut Assigner, parameter: &Parameter) -> Result<SDValue> {
-        if let Some(layout) = parameter.by_value {
-            let offset = self.by_value_offset(assigner, layout)?;
-            return Ok(self.stack_argument(FrameSlot::INCOMING, offset).0);
+    fn receive_argument(&mut self, assigner: &mut Assigner, parameter: &Parameter) -> SDValue {
+        if let Some((size, align)) = parameter.by_value {
+            let offset = assigner.stack(size, align);
+            return self.stack_argument(FrameSlot::INCOMING, offset).0;
         }
         let ty = self.arriving_type(parameter);
-        let layout = self.subtarget.legality.registers(ty);
+        let layout = self.passed_registers(ty);
         let flags = if parameter.is_unaliased { NodeFlags::DISTINCT_OBJECT } else { NodeFlags::NONE };
         let mut registers = Parts::new();
         for location in assigner.locate(&parameter.role(true), layout) {
@@ -111,7 +155,7 @@ impl Builder<'_> {
                 }
             });
         }
-        Ok(self.arrived_value(ty, &registers, parameter.ty))
+        self.arrived_value(ty, &registers, parameter.ty)
     }
 
     /// Declares the function's signature, before anything else is built, and returns its arguments.
@@ -119,11 +163,11 @@ impl Builder<'_> {
         let mut assigner = self.assigner(false);
         self.memory.results.clone_from(&signature.results);
         if !self.fits_result_registers(&signature.results) {
-            self.result_address = Some(self.receive_argument(&mut assigner, &Parameter::result_address())?);
+            self.result_address = Some(self.receive_argument(&mut assigner, &Parameter::result_address()));
         }
         let mut values = Vec::with_capacity(signature.parameters.len());
         for parameter in &signature.parameters {
-            values.push(self.receive_argument(&mut assigner, parameter)?);
+            values.push(self.receive_argument(&mut assigner, parameter));
             if parameter.is_result_address && signature.results.is_empty() {
                 self.result_address = values.last().copied();
             }
@@ -145,8 +189,17 @@ impl Builder<'_> {
                 ValueType::int(wide.bits().max(held_in.0.bits() * held_in.1)),
             );
         }
-        let value = self.dag.bitcast(value, self.passed_type(self.dag.ty(value)));
-        abi::split(self.dag, &self.subtarget.legality, value)
+        let (ty, legality) = (self.passed_type(self.dag.ty(value)), &self.subtarget.legality);
+        value =
+            if parameter.ty.is_mask() { self.dag.resize(Opcode::Sext, value, ty) } else { self.dag.bitcast(value, ty) };
+        if !self.goes_as_lanes(ty) {
+            return abi::split(self.dag, legality, value);
+        }
+        let lanes = (0..ty.lanes()).flat_map(|lane| {
+            let lane = self.dag.extract_lane(value, lane);
+            abi::split(self.dag, legality, lane)
+        });
+        lanes.collect()
     }
 
     /// Stores the arguments that go on the stack, and returns the others.
@@ -159,8 +212,14 @@ impl Builder<'_> {
         let mut passed = Passed::new();
         for (index, (parameter, value)) in arguments.enumerate() {
             if let Some((size, align)) = parameter.by_value {
-                let offset = self.by_value_offset(assigner, (size, align))?;
-                let (address, _) = self.stack_argument(FrameSlot::OUTGOING, offset);
+                // A sum with the area's address could be shared with one from before the stack pointer moved.
+                let address = match assigner.stack(size, align) {
+                    0 => self.dag.frame_address(FrameSlot::OUTGOING),
+                    offset => {
+                        let bottom = self.save_stack_pointer();
+                        self.dag.offset_address(bottom, offset)
+                    }
+                };
                 let size = self.dag.constant(ValueType::I64, size.into());
                 self.copy_memory(address, value, size, MemOperand::aligned(align), false)?;
                 continue;
@@ -202,6 +261,12 @@ impl Builder<'_> {
             self.static_allocation(size.unwrap_or(0), result_align)
         });
         let hidden = result_address.map(|address| (Parameter::result_address(), address));
+        let old_stack = self.extra_stack_align(signature).map(|align| {
+            let old = self.save_stack_pointer();
+            let aligned = self.dag.binary_constant(Opcode::And, old, -i128::from(align));
+            self.restore_stack_pointer(aligned);
+            old
+        });
         let mut assigner = self.assigner(false);
         let mut passed = self.pass_arguments(
             &mut assigner,
@@ -235,12 +300,14 @@ impl Builder<'_> {
             }
             None => self.receive_result(&mut assigner, result),
         });
-        Ok(results.collect())
+        let results = results.collect();
+        old_stack.into_iter().for_each(|old| self.restore_stack_pointer(old));
+        Ok(results)
     }
 
     fn receive_result(&mut self, assigner: &mut Assigner, result: &Parameter) -> SDValue {
-        let (ty, legality) = (self.arriving_type(result), &self.subtarget.legality);
-        let (part, count) = legality.registers(ty);
+        let ty = self.arriving_type(result);
+        let (part, count) = self.passed_registers(ty);
         let registers = (0..count).filter_map(|_| assigner.register(part));
         let parts: Parts = registers
             .map(|reg| self.dag.node_with(Opcode::CallResult, part, &[self.root], reg.number() as u32))

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Builder;
-use crate::dag::{Load, MaskedLoad, MaskedStore, MemOperand, Opcode, Ordering, SDValue, Store, ValueType};
+use crate::dag::{Load, MaskedLoad, MaskedStore, MemOperand, NodeFlags, Opcode, Ordering, SDValue, Store, ValueType};
 use crate::error::Result;
 use crate::isa::Convention;
 
@@ -49,6 +49,7 @@ impl Builder<'_> {
         value
     }
 
+    /// A gather, if `address` is a vector.
     pub fn masked_load(
         &mut self,
         address: SDValue,
@@ -58,7 +59,12 @@ impl Builder<'_> {
     ) -> SDValue {
         let ty = self.dag.ty(passthrough);
         self.read(memory, |builder, chain| {
-            builder.dag.masked_load(MaskedLoad { load: Load::new(chain, address, ty, memory), mask, passthrough })
+            let masked = MaskedLoad { load: Load::new(chain, address, ty, memory), mask, passthrough };
+            if builder.dag.ty(address).is_vector() {
+                builder.dag.gather(masked)
+            } else {
+                builder.dag.masked_load(masked)
+            }
         })
     }
 
@@ -80,9 +86,12 @@ impl Builder<'_> {
         self.root = self.dag.node_with(Opcode::Fence, ValueType::CHAIN, &[chain], ordering as u32);
     }
 
+    /// A scatter, if `address` is a vector.
     pub fn masked_store(&mut self, value: SDValue, address: SDValue, mask: SDValue, memory: MemOperand) {
         let store = Store { chain: self.flush(), value, address, memory_type: self.dag.ty(value), memory };
-        self.root = self.dag.masked_store(MaskedStore { store, mask });
+        let masked = MaskedStore { store, mask };
+        self.root =
+            if self.dag.ty(address).is_vector() { self.dag.scatter(masked) } else { self.dag.masked_store(masked) };
     }
 
     /// The accesses that cover `size` bytes, if they are few. The last may overlap the one before.
@@ -106,6 +115,21 @@ impl Builder<'_> {
         (offset == size).then_some(pieces)
     }
 
+    /// `meaning` lets the combiner see through the call.
+    fn call_on_block(
+        &mut self,
+        name: &str,
+        arguments: [SDValue; 3],
+        memory: MemOperand,
+        meaning: NodeFlags,
+    ) -> Result<()> {
+        self.call_runtime(name, &arguments, None)?;
+        if memory.is_plain() {
+            self.dag.mark(self.root.node(), meaning);
+        }
+        Ok(())
+    }
+
     /// Copies `size` bytes. `memory` has the alignment that both ends share.
     pub fn copy_memory(
         &mut self,
@@ -117,9 +141,8 @@ impl Builder<'_> {
     ) -> Result<()> {
         let Some(pieces) = self.pieces(size, memory) else {
             let size = self.dag.resize(Opcode::Zext, size, ValueType::I64);
-            return self
-                .call_runtime(if may_overlap { "memmove" } else { "memcpy" }, &[target, source, size], None)
-                .map(drop);
+            let name = if may_overlap { "memmove" } else { "memcpy" };
+            return self.call_on_block(name, [target, source, size], memory, NodeFlags::COPIES);
         };
         for batch in pieces.chunks(if may_overlap { MAX_INLINE_ACCESSES } else { 4 }) {
             let mut values = SmallVec::<[SDValue; MAX_INLINE_ACCESSES]>::new();
@@ -143,16 +166,13 @@ impl Builder<'_> {
                 self.dag.resize(Opcode::Zext, byte, ValueType::I32),
                 self.dag.resize(Opcode::Zext, size, ValueType::I64),
             ];
-            return self.call_runtime("memset", &arguments, None).map(drop);
+            return self.call_on_block("memset", arguments, memory, NodeFlags::FILLS);
         };
-        let wide = self.dag.resize(Opcode::Zext, byte, ValueType::I64);
-        let repeated = self.dag.binary_constant(Opcode::Mul, wide, 0x0101_0101_0101_0101);
+        let widest = pieces.iter().map(|piece| piece.1).filter(|ty| !ty.is_vector()).max_by_key(|ty| ty.bits());
         for (offset, ty) in pieces {
-            let value = if ty.is_vector() {
-                self.dag.node(Opcode::Splat, ty, &[repeated])
-            } else {
-                self.dag.resize(Opcode::Trunc, repeated, ty)
-            };
+            let repeated =
+                self.dag.repeat_byte(byte, widest.filter(|_| !ty.is_vector() && ty.bytes() > 1).unwrap_or(ty));
+            let value = self.dag.resize(Opcode::Trunc, repeated, ty);
             let address = self.dag.offset_address(target, offset);
             self.store(value, address, memory.offset_by(offset));
         }

@@ -15,6 +15,7 @@ mod signature;
 mod switch;
 mod tail_call;
 mod variadic;
+mod vector;
 mod wide_division;
 
 use cranelift_entity::SecondaryMap;

@@ -308,17 +308,21 @@ impl SelectionDAG {
         if self.ty(value) == ty { value } else { self.node(Opcode::Bitcast, ty, &[value]) }
     }
 
-    pub fn extract_lane(&mut self, vector: SDValue, lane: u32) -> SDValue {
-        self.node_with(Opcode::ExtractLane, self.ty(vector).lane(), &[vector], lane)
+    /// The `ty` that starts at bit `start` of an integer.
+    pub fn bit_field(&mut self, integer: SDValue, start: u32, ty: ValueType) -> SDValue {
+        let lowered = self.binary_constant(Opcode::Lshr, integer, start.into());
+        let bits = self.resize(Opcode::Trunc, lowered, ValueType::int(ty.bits()));
+        self.bitcast(bits, ty)
     }
 
-    /// The lane number that leaves a lane of a shuffle undefined.
-    pub const ANY_LANE: u64 = u64::MAX;
+    /// `pointer + index`, which stays in the object that `pointer` points into.
+    pub fn index_pointer(&mut self, pointer: SDValue, index: SDValue) -> SDValue {
+        self.flagged_node(Opcode::Add, self.ty(pointer), &[pointer, index], 0, NodeFlags::INDEXES)
+    }
 
-    /// Picks `lanes` from `a` followed by `b`.
-    pub fn shuffle(&mut self, a: SDValue, b: SDValue, lanes: &[u64]) -> SDValue {
-        let list = self.add_list(lanes.iter().copied());
-        self.node_with(Opcode::Shuffle, self.ty(a).vector(lanes.len() as u32), &[a, b], list)
+    /// Notes a fact about a node that CSE does not share, such as a call.
+    pub fn mark(&mut self, node: NodeId, flags: NodeFlags) {
+        self.nodes[node].flags.0 |= flags.0;
     }
 
     /// A chain that waits on all of `chains`.

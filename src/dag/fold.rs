@@ -79,6 +79,13 @@ impl SelectionDAG {
                 let bytes = self.constant_bytes(operand)?;
                 return Some(self.constant_from_bytes(node.ty, &bytes));
             }
+            Opcode::Sext | Opcode::Zext | Opcode::Anyext | Opcode::Trunc
+                if self[operand].opcode == Opcode::ConstantVector && node.ty.lane_bits() <= 64 =>
+            {
+                let kept = if node.opcode == Opcode::Sext { u64::MAX } else { low_mask(from.lane_bits()) };
+                let lanes: Vec<_> = self.list(operand.node()).iter().map(|&lane| Some((lane & kept).into())).collect();
+                return Some(self.constant_lanes(node.ty, lanes));
+            }
             _ if self[operand].opcode == Opcode::Constant => self[operand].payload(),
             _ => return None,
         };

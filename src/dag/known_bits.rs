@@ -98,6 +98,7 @@ impl SelectionDAG {
             Opcode::Sext => operand(0).map(|mask| sign_extend(mask, source_bits()) as u64),
             Opcode::SextInreg => operand(0).map(|mask| sign_extend(mask, node.immediate) as u64),
             Opcode::Trunc | Opcode::Anyext | Opcode::Splat | Opcode::ExtractLane => operand(0),
+            Opcode::SignMask => KnownBits::between(0, self.key_type(value.node()).lanes()),
             Opcode::Select => operand(1).common(operand(2)),
             _ => KnownBits::default(),
         };
@@ -107,6 +108,21 @@ impl SelectionDAG {
     /// How many of the top bits are known to equal the sign bit, itself included.
     pub fn sign_bits(&self, value: SDValue) -> u32 {
         self.sign_bits_within(value, MAX_DEPTH)
+    }
+
+    /// If each odd lane only extends the sign of the lane below it, the sign bits of those; otherwise zero.
+    pub fn even_lane_sign_bits(&self, vector: SDValue) -> u32 {
+        self.even_lane_sign_bits_within(vector, MAX_DEPTH)
+    }
+
+    fn even_lane_sign_bits_within(&self, vector: SDValue, depth: u32) -> u32 {
+        let bits = self.ty(vector).lane_bits();
+        match self.matching(vector, Opcode::Bitcast) {
+            Some(&[pairs]) if self.ty(pairs).lane_bits() == 2 * bits => {
+                self.sign_bits_within(pairs, depth).saturating_sub(bits)
+            }
+            _ => 0,
+        }
     }
 
     fn sign_bits_within(&self, value: SDValue, depth: u32) -> u32 {
@@ -127,8 +143,22 @@ impl SelectionDAG {
             Opcode::Shl => amount().map_or(1, |by| operand(0).saturating_sub(by)),
             Opcode::Add | Opcode::Sub => operand(0).min(operand(1)) - 1,
             Opcode::And | Opcode::Or | Opcode::Xor | Opcode::Smin | Opcode::Smax => operand(0).min(operand(1)),
-            Opcode::Select | Opcode::Blend => operand(1).min(operand(2)),
-            Opcode::Splat | Opcode::ExtractLane => operand(0),
+            Opcode::Select | Opcode::Blend | Opcode::SelectLanes => operand(1).min(operand(2)),
+            Opcode::Splat | Opcode::ExtractLane | Opcode::HighHalf => operand(0),
+            Opcode::Join
+                if self.ty(self.operand(value, 0)).is_vector()
+                    && self.ty(self.operand(value, 0)).lane() == node.ty.lane() =>
+            {
+                match self.operands(value.node()).len() {
+                    count @ ..=4 => (0..count).map(operand).min().unwrap_or(1),
+                    _ => 1,
+                }
+            }
+            Opcode::EvenLanes => {
+                let each = [0, 1].map(|index| self.even_lane_sign_bits_within(self.operand(value, index), depth - 1));
+                each[0].min(each[1])
+            }
+            Opcode::LowPart if self.source_type(value.node()).lanes() > node.ty.lanes() => operand(0),
             Opcode::Vicmp | Opcode::Vfcmp | Opcode::VcmpEq | Opcode::VcmpGt => bits,
             _ => 1,
         };

@@ -85,7 +85,8 @@ impl MemOperand {
         ValueType::int(self.0 >> NARROW_SHIFT)
     }
 
-    fn immediate(self, narrow: Option<ValueType>) -> u32 {
+    /// As the immediate of a node, with the type in memory of a narrow one.
+    pub fn immediate(self, narrow: Option<ValueType>) -> u32 {
         self.0 & ((1 << NARROW_SHIFT) - 1) | narrow.map_or(0, ValueType::lane_bits) << NARROW_SHIFT
     }
 }
@@ -233,6 +234,18 @@ impl SelectionDAG {
             &[store.chain, store.value, store.address, mask],
             store.memory.immediate(None),
         )
+    }
+
+    /// A load of each lane that `mask` enables from its own address. `load.address` is a vector.
+    pub fn gather(&mut self, MaskedLoad { load, mask, passthrough }: MaskedLoad) -> NodeId {
+        let operands = [load.chain, load.address, mask, passthrough];
+        self.node_with(Opcode::Gather, load.ty, &operands, load.memory.immediate(None)).node()
+    }
+
+    /// Likewise for a store. Where addresses are equal, the later lane is the one that stays.
+    pub fn scatter(&mut self, MaskedStore { store, mask }: MaskedStore) -> SDValue {
+        let operands = [store.chain, store.value, store.address, mask];
+        self.node_with(Opcode::Scatter, ValueType::CHAIN, &operands, store.memory.immediate(None))
     }
 
     /// The address `offset` bytes after `address`.

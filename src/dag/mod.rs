@@ -25,6 +25,7 @@ mod text;
 mod traits;
 mod types;
 mod uses;
+mod vector;
 mod verify;
 mod walk;
 

@@ -58,6 +58,12 @@ impl NodeFlags {
     pub const DISTINCT_OBJECT: Self = Self(1 << 2);
     /// A call that uses nothing of its caller's frame.
     pub const TAIL: Self = Self(1 << 3);
+    /// A sum that points into the same object as its first operand.
+    pub const INDEXES: Self = Self(1 << 4);
+    /// A call that does what `memset` does, and no more.
+    pub const FILLS: Self = Self(1 << 4);
+    /// Likewise for `memcpy` or `memmove`.
+    pub const COPIES: Self = Self(1 << 5);
     /// An operand has been replaced since the node was last looked up for CSE.
     pub(crate) const STALE: Self = Self(1 << 6);
     pub(crate) const DEAD: Self = Self(1 << 7);

@@ -40,6 +40,8 @@ impl OpcodeInfo {
     pub const TERMINATOR: u16 = 1 << 7;
     pub const READS: u16 = 1 << 8;
     pub const NARROW_MEMORY: u16 = 1 << 9;
+    /// It accesses just the lanes that a mask enables.
+    pub const MASKED: u16 = 1 << 10;
 }
 
 impl Opcode {
@@ -56,7 +58,7 @@ impl Opcode {
 
     /// Whether the node's immediate is a [`MemOperand`](super::MemOperand).
     pub fn accesses_memory(self) -> bool {
-        self.is(OpcodeInfo::READS) || matches!(self, Self::Store | Self::TruncStore | Self::MaskedStore)
+        self.is(OpcodeInfo::READS | OpcodeInfo::MASKED) || matches!(self, Self::Store | Self::TruncStore)
     }
 }
 

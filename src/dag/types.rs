@@ -40,6 +40,11 @@ impl ValueType {
         Self(self.0 & !LANES | lanes << LANES_SHIFT & LANES)
     }
 
+    /// A vector of half as many lanes.
+    pub const fn half(self) -> Self {
+        self.vector(self.lanes() / 2)
+    }
+
     /// The type of one lane; a scalar's is itself.
     pub const fn lane(self) -> Self {
         Self(self.0 & !LANES)

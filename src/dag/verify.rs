@@ -39,11 +39,16 @@ impl SelectionDAG {
         while let Some(node) = search.next(self) {
             is_awaited[node] = true;
         }
-        // A library call that stands for a pure operation hangs on its results alone.
-        match self
-            .node_identifiers()
-            .find(|&node| self[node].is_pinned() && self[node].opcode != Opcode::Call && !is_awaited[node])
-        {
+        // A library call, or a store to a scratch slot, that stands for a pure operation hangs on its results alone.
+        let may_hang = |node: NodeId| match self.as_store(node) {
+            Some(store) => {
+                let offset = self.matching(store.address, Opcode::Add);
+                self[offset.map_or(store.address, |terms| terms[0])].opcode == Opcode::FrameAddress
+                    && self[store.chain].opcode == Opcode::BlockEntry
+            }
+            None => self[node].opcode == Opcode::Call,
+        };
+        match self.node_identifiers().find(|&node| self[node].is_pinned() && !is_awaited[node] && !may_hang(node)) {
             Some(node) => Err(blame(node)(Error::new("no chain leads from the terminator to this side effect"))),
             None => Ok(()),
         }

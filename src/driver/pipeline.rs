@@ -76,7 +76,7 @@ impl<'m, 'a> Pipeline<'m, 'a> {
         self.statistics.nodes += self.reader.dag.node_bound() as u64;
         self.end_dag_phase(job, Phase::Read, "built")?;
         if optimize {
-            self.combiner.run(&mut self.reader.dag, &subtarget.legality, false);
+            self.combiner.run(&mut self.reader.dag, self.context.module, &subtarget.legality, false);
             self.end_dag_phase(job, Phase::Combine, "combined")?;
         }
         let has_changed =
@@ -84,7 +84,7 @@ impl<'m, 'a> Pipeline<'m, 'a> {
         self.end_dag_phase(job, Phase::Legalize, "legalized")?;
         if optimize {
             if has_changed {
-                self.combiner.run(&mut self.reader.dag, &subtarget.legality, true);
+                self.combiner.run(&mut self.reader.dag, self.context.module, &subtarget.legality, true);
             }
             self.end_dag_phase(job, Phase::Combine, "recombined")?;
             select::schedule(&mut self.reader.dag);
@@ -104,7 +104,7 @@ impl<'m, 'a> Pipeline<'m, 'a> {
         self.statistics.lap(Phase::Allocate);
         self.dump(job, "allocated", true)?;
 
-        self.machine.blocks.iter().for_each(|block| (target.peephole)(&mut self.machine.insts[block.range()]));
+        (target.improve)(&mut self.machine);
         self.layout.run(&mut self.machine, target.description, &target.layout, used, optimize)?;
         self.statistics.lap(Phase::Layout);
         Ok(())

@@ -174,7 +174,13 @@ impl<'a> Writer<'a> {
 
     fn function(&mut self, symbol: SymbolId, function: &'a FunctionCode) -> Spot {
         let context = self.context;
-        self.enter(context.code_section(symbol), context.format.function_align.max(context.symbol(symbol).align));
+        let align = context.format.function_align.max(context.symbol(symbol).align);
+        self.enter(context.code_section(symbol), 1);
+        // Zeros between functions would lead a disassembler astray.
+        let mut padding = Vec::new();
+        (context.format.pad)(&mut padding, (self.here.1.wrapping_neg() % context.format.function_align) as usize);
+        self.append(&padding);
+        self.enter(context.code_section(symbol), align);
         let bytes = &function.code.bytes;
         let (section, start) = self.append(bytes);
         self.entries[symbol] =

@@ -22,19 +22,36 @@ pub struct RegInfo {
     pub names: &'static [&'static str],
 }
 
+/// An instruction that copies, reloads or spills a register.
+pub struct Mover {
+    pub bytes: u8,
+    pub opcode: u16,
+    pub features: Features,
+}
+
+impl Mover {
+    /// The narrowest of `table` that moves `bytes`. A description has one for each of its legal types.
+    #[inline]
+    pub fn find(table: &[Mover], bytes: u8, features: Features) -> &Mover {
+        table.iter().find(|each| each.bytes >= bytes && features.contains(each.features)).unwrap_or(&table[0])
+    }
+}
+
 /// Registers that can stand in for each other.
 pub struct RegClass {
     pub types: &'static [ValueType],
+    /// For each of the types, the features without which it is not legal.
+    pub type_features: &'static [Features],
     pub sizes: &'static [u8],
     /// The registers that may be allocated, the most favoured first.
     pub order: &'static [Reg],
     pub members: RegSet,
     /// How much of a preserved register a call preserves.
     pub preserved_bytes: u8,
-    /// `(bytes, opcode)`, from narrow to wide.
-    pub copies: &'static [(u8, u16)],
-    pub reloads: &'static [(u8, u16)],
-    pub spills: &'static [(u8, u16)],
+    /// From narrow to wide.
+    pub copies: &'static [Mover],
+    pub reloads: &'static [Mover],
+    pub spills: &'static [Mover],
 }
 
 pub struct Convention {
@@ -68,6 +85,8 @@ impl Convention {
     pub const RETURNS_RESULT_ADDRESS: u8 = 1 << 5;
     /// Plain loads acquire and plain stores release.
     pub const TOTAL_STORE_ORDER: u8 = 1 << 6;
+    /// A vector is passed as its lanes, even where a register could hold it.
+    pub const VECTORS_AS_LANES: u8 = 1 << 7;
 
     #[inline]
     pub fn has(&self, flag: u8) -> bool {
@@ -85,6 +104,7 @@ pub struct Description {
     pub data_layout: &'static [&'static str],
     /// The integers that are as quick to make as to keep in a register.
     pub cheap_constants: std::ops::Range<i64>,
+    pub vector_setup_cost: u32,
     /// The first is the default.
     pub cpus: &'static [(&'static str, Features)],
     pub registers: &'static [RegInfo],

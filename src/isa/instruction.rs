@@ -30,7 +30,7 @@ pub struct InstInfo {
     pub fixed_defs: RegSet,
     /// The class of the result and of each source, where the instruction has that operand.
     pub classes: [Option<u8>; 5],
-    /// The size of its first register operand, in bytes.
+    /// The size in bytes of its first register operand, or of a vector operand that is wider.
     pub width: u8,
     /// How much its address operand reads or writes.
     pub memory_bytes: u8,
@@ -56,6 +56,8 @@ impl InstInfo {
 
     /// It makes sense only after the instruction that the target puts before it.
     pub const DEPENDENT: u16 = 1 << 9;
+    /// The result must not be in the register of any source but a tied one.
+    pub const EARLY: u16 = 1 << 10;
 
     pub const COPY: Self = Self::pseudo(
         0,

@@ -41,6 +41,8 @@ pub struct LegalityEntry {
 }
 
 const OTHER: usize = 7;
+/// Wider registers slow some processors down, so they are used only where the program asks for them.
+const MAX_RAW_BYTES: u32 = 32;
 
 #[inline]
 fn lane_index(ty: ValueType) -> usize {
@@ -73,7 +75,11 @@ pub struct Legality {
     legal_types: u64,
     /// The legal types, from narrow to wide.
     types: Vec<ValueType>,
+    /// See [`raw_types`](Self::raw_types).
+    raw_types: Vec<ValueType>,
     actions: Vec<[[Action; 8]; 64]>,
+    /// The instructions that it takes to make the vector unit ready for a type, or an address with an offset ready for it.
+    pub vector_setup_cost: u32,
 }
 
 impl Legality {
@@ -82,7 +88,15 @@ impl Legality {
         let mut types: Vec<ValueType> = types.into_iter().filter(|&ty| column(ty) % 8 != OTHER).collect();
         types.sort_by_key(|ty| ty.bits());
         let legal_types = types.iter().fold(0, |set, &ty| set | 1 << column(ty));
-        Self { legal_types, types, actions: vec![[[Action::Expand; 8]; 64]; Opcode::ALL.len()] }
+        let is_raw = |ty: &ValueType| match ty.bytes() {
+            _ if !ty.is_vector() => ty.is_int() && ty.bits() >= 8,
+            ..16 => ty.lane() == ValueType::I8,
+            bytes => ty.lane() == ValueType::I64 && bytes <= MAX_RAW_BYTES,
+        };
+        let mut raw_types: Vec<ValueType> = types.iter().copied().filter(is_raw).collect();
+        raw_types.sort_by_key(|ty| (std::cmp::Reverse(ty.bits()), ty.is_vector()));
+        let actions = vec![[[Action::Expand; 8]; 64]; Opcode::ALL.len()];
+        Self { legal_types, types, raw_types, actions, vector_setup_cost: 0 }
     }
 
     /// `from` is `ty` again, unless the operation has a second type.
@@ -106,7 +120,8 @@ impl Legality {
             return ty == ValueType::CHAIN || self.is_legal_type(ty);
         }
         self.action(opcode, ty, from) == Action::Legal
-            && (opcode.info().source_operand.is_none() || self.is_legal_type(from))
+            && (opcode.info().source_operand.is_none()
+                || self.is_legal_type(from) && from.is_vector() == ty.is_vector())
     }
 
     #[inline]
@@ -119,13 +134,14 @@ impl Legality {
         self.is_legal_type(ty) && (memory.align() >= ty.bytes().into() || self.is_legal(Opcode::MisalignedAccess, ty))
     }
 
-    /// The legal integer types of whole bytes, and vectors of `i64`, from wide to narrow.
+    /// Whether the lanes of a vector in memory can be accessed one by one, as under a mask, at this alignment.
+    pub fn allows_lanes(&self, ty: ValueType, memory: MemOperand) -> bool {
+        self.allows_access(ty.lane(), memory)
+    }
+
+    /// The legal types that plain bytes are moved in, from wide to narrow; of one size, the integer first.
     pub fn raw_types(&self) -> impl Iterator<Item = ValueType> + '_ {
-        self.types
-            .iter()
-            .rev()
-            .copied()
-            .filter(|ty| ty.is_int() && if ty.is_vector() { ty.lane_bits() == 64 } else { ty.bits() >= 8 })
+        self.raw_types.iter().copied()
     }
 
     /// The legal types of `ty`'s kind and shape with wider lanes, narrowest first.
@@ -135,9 +151,9 @@ impl Legality {
         })
     }
 
-    /// The widest legal vector of `lane`.
-    pub fn vector_of(&self, lane: ValueType) -> Option<ValueType> {
-        self.types.iter().rev().copied().find(|ty| ty.is_vector() && ty.lane() == lane)
+    /// The legal vectors of `lane`, from short to long.
+    pub fn vectors_of(&self, lane: ValueType) -> impl DoubleEndedIterator<Item = ValueType> + '_ {
+        self.types.iter().copied().filter(move |ty| ty.is_vector() && ty.lane() == lane)
     }
 
     #[inline]
@@ -154,14 +170,21 @@ impl Legality {
                 None => TypeAction::Promote(ValueType::int(bits.next_multiple_of(64))),
             };
         }
-        match (self.vector_of(ty.lane()), self.vector_of(ValueType::I8)) {
-            (Some(part), _) if lanes > 1 => TypeAction::Split { part, count: lanes.div_ceil(part.lanes()) },
-            (None, Some(bytes)) if lanes > 1 && ty.is_int() && bits < 64 && !(bits >= 8 && bits.is_power_of_two()) => {
-                let wider = if bits == 1 { bytes.bits() / lanes.next_power_of_two() } else { bits.next_power_of_two() };
-                TypeAction::Promote(ty.with_lane(ValueType::int(wider.clamp(8, 64))))
+        let vectors = || self.vectors_of(ty.lane());
+        let is_odd = ty.is_int() && bits < 64 && !(bits >= 8 && bits.is_power_of_two());
+        match vectors().find(|part| part.lanes() >= lanes).or_else(|| vectors().next_back()) {
+            Some(part) if lanes > 1 => TypeAction::Split { part, count: lanes.div_ceil(part.lanes()) },
+            None if lanes > 1 && is_odd && self.vectors_of(ValueType::I8).next().is_some() => {
+                TypeAction::Promote(Self::with_whole_bytes(ty))
             }
             _ => TypeAction::Split { part: ty.lane(), count: lanes },
         }
+    }
+
+    /// The vector that holds one of odd lanes. A mask fills 128 bits, as calling conventions have it.
+    pub fn with_whole_bytes(ty: ValueType) -> ValueType {
+        let bits = if ty.is_mask() { 128 / ty.lanes().next_power_of_two() } else { ty.lane_bits().next_power_of_two() };
+        ty.with_lane(ValueType::int(bits.clamp(8, 64)))
     }
 
     /// The type and number of the registers that hold `ty` in the end.

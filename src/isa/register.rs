@@ -3,11 +3,11 @@
 use std::fmt;
 use std::ops::{BitAnd, BitOr, BitOrAssign, Not};
 
-/// Below 64, a physical register in the order of its description; above, a virtual one.
+/// Below 128, a physical register in the order of its description; above, a virtual one.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Reg(pub(crate) u32);
 
-const PHYSICAL: u32 = 64;
+const PHYSICAL: u32 = 128;
 
 impl Reg {
     pub const NONE: Reg = Reg(u32::MAX);
@@ -51,7 +51,7 @@ impl fmt::Debug for Reg {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct RegSet(pub u64);
+pub struct RegSet(pub u128);
 
 impl RegSet {
     pub const EMPTY: RegSet = RegSet(0);

@@ -21,7 +21,9 @@ pub struct Subtarget {
 
 impl Subtarget {
     pub fn new(description: &'static Description, features: Features, relocation_model: RelocationModel) -> Self {
-        let mut legality = Legality::new(description.classes.iter().flat_map(|class| class.types.iter().copied()));
+        let types = description.classes.iter().flat_map(|class| class.types.iter().zip(class.type_features));
+        let mut legality = Legality::new(types.filter(|(_, needed)| features.contains(**needed)).map(|(ty, _)| *ty));
+        legality.vector_setup_cost = description.vector_setup_cost;
         for entry in description.legality.iter().filter(|entry| features.contains(entry.features)) {
             legality.set(entry.opcode, entry.ty, entry.from.unwrap_or(entry.ty), entry.action);
         }

@@ -1,7 +1,6 @@
 //! Integer extensions and truncations, which are where values enter and leave illegal types.
 
 use super::Legalizer;
-use crate::abi::Parts;
 use crate::dag::{Opcode, SDValue, ValueType, low_mask};
 use crate::isa::TypeAction;
 
@@ -25,7 +24,11 @@ impl Legalizer<'_> {
                 self.assemble(ty, &[held])
             }
             (_, TypeAction::Promote(_)) => self.resize_promoted(opcode, operand, ty),
-            _ if ty.is_vector() => self.resize_packed(opcode, operand, ty).unwrap_or_else(|| self.scalarize(value)),
+            _ if ty.is_vector() => {
+                let is_of_mask = [ty, from].into_iter().any(|ty| ty.is_mask() && self.vector_part(ty).is_some());
+                if is_of_mask { self.resize_mask(value) } else { self.convert_lanes(value) }
+                    .unwrap_or_else(|| self.scalarize(value))
+            }
             (TypeAction::Legal, TypeAction::Legal) => return self.by_table(value),
             _ => self.resize_limbs(opcode, operand, ty),
         })
@@ -48,43 +51,6 @@ impl Legalizer<'_> {
             _ => held,
         };
         self.dag.resize(opcode, clean, ty)
-    }
-
-    /// Doubles lanes by interleaving them with their upper halves, or halves them by picking every other.
-    fn resize_packed(&mut self, opcode: Opcode, operand: SDValue, ty: ValueType) -> Option<SDValue> {
-        let from = self.dag.ty(operand);
-        let (source_part, part) = (self.packed_part(from)?, self.packed_part(ty)?);
-        let step = if opcode == Opcode::Trunc { from.lane_bits() / 2 } else { from.lane_bits() * 2 };
-        if step != ty.lane_bits() {
-            let halfway = self.dag.node(opcode, ty.with_lane(ValueType::int(step)), &[operand]);
-            return Some(self.dag.node(opcode, ty, &[halfway]));
-        }
-        let is_possible = if opcode == Opcode::Trunc {
-            self.legality.is_legal(Opcode::EvenLanes, part)
-        } else {
-            self.legality.is_legal(Opcode::InterleaveLow, source_part)
-        };
-        (is_possible && part.bits() == source_part.bits()).then_some(())?;
-        let sources = self.parts(operand);
-        let parts = (0..ty.lanes().div_ceil(part.lanes()) as usize).map(|index| {
-            if opcode == Opcode::Trunc {
-                let pair =
-                    [2 * index, 2 * index + 1].map(|each| self.dag.bitcast(sources[each.min(sources.len() - 1)], part));
-                return self.dag.node(Opcode::EvenLanes, part, &pair);
-            }
-            let (low, zero) = (sources[index / 2], self.dag.constant(source_part, 0));
-            let high = match opcode {
-                Opcode::Sext if self.dag.sign_bits(low) < from.lane_bits() => {
-                    self.dag.binary(Opcode::VcmpGt, zero, low)
-                }
-                Opcode::Zext => zero,
-                _ => low,
-            };
-            let pairs = self.dag.binary([Opcode::InterleaveLow, Opcode::InterleaveHigh][index % 2], low, high);
-            self.dag.bitcast(pairs, part)
-        });
-        let parts: Parts = parts.collect();
-        Some(self.assemble(ty, &parts))
     }
 
     fn resize_limbs(&mut self, opcode: Opcode, operand: SDValue, ty: ValueType) -> SDValue {

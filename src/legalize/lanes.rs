@@ -1,9 +1,20 @@
 //! Building vectors, and moving lanes in and out of them.
 
 use super::Legalizer;
+use super::pieces::BLOCK_BITS;
 use crate::abi::Parts;
-use crate::dag::{IntCond, Opcode, SDValue, ValueType};
+use crate::dag::{IntCond, Load, Opcode, SDValue, ValueType, low_mask};
 use crate::isa::TypeAction;
+
+/// A vector that gets its lanes in order. If it can, it takes each as soon as that is made, so that
+/// they need not all wait in registers.
+pub struct GrowingVector {
+    ty: ValueType,
+    /// The legal vector that they are inserted in.
+    part: Option<ValueType>,
+    /// That vector after each lane; without one, the lanes.
+    values: Parts,
+}
 
 impl Legalizer<'_> {
     pub(super) fn move_lanes(&mut self, value: SDValue) -> Option<SDValue> {
@@ -14,20 +25,86 @@ impl Legalizer<'_> {
             }
             TypeAction::Promote(wide) => Some(self.move_promoted_lanes(value, wide)),
             TypeAction::Split { part, count } => Some(self.move_split_lanes(value, part, count)),
+            TypeAction::Legal if ty.is_mask() => Some(self.move_mask_lanes(value)),
+            TypeAction::Legal if ty.bits() > BLOCK_BITS && !self.legality.is_legal(Opcode::InsertLane, ty) => {
+                Some(self.move_lanes_of_halves(value, ty))
+            }
             TypeAction::Legal if opcode == Opcode::BuildVector => self.build_legal_vector(ty, self.operands(value)),
             TypeAction::Legal => self.by_table(value).or_else(|| self.insert_by_shuffle(value)),
         }
     }
 
-    /// Selects among all lanes, so that no index can reach outside the vector.
+    pub(super) fn start_vector(&self, ty: ValueType) -> GrowingVector {
+        let part = self.packed_part(ty).filter(|&part| {
+            let is_one = part.lanes() >= ty.lanes() && !self.legality.is_legal(Opcode::ShiftIn, part);
+            is_one && self.legality.is_legal(Opcode::InsertLane, part)
+        });
+        GrowingVector { ty, part, values: Parts::new() }
+    }
+
+    pub(super) fn add_lane(&mut self, vector: &mut GrowingVector, lane: SDValue) {
+        let value = match (vector.part, vector.values.last()) {
+            (None, _) => lane,
+            (Some(part), None) => self.dag.node(Opcode::LowLane, part, &[lane]),
+            (Some(part), Some(&last)) => {
+                self.dag.node_with(Opcode::InsertLane, part, &[last, lane], vector.values.len() as u32)
+            }
+        };
+        vector.values.push(value);
+    }
+
+    pub(super) fn finish_vector(&mut self, GrowingVector { ty, part, values }: GrowingVector) -> SDValue {
+        if part.is_some() { self.assemble(ty, &values[values.len() - 1..]) } else { self.dag.build_vector(ty, &values) }
+    }
+
+    /// For a vector whose lanes are reached only through its halves.
+    fn move_lanes_of_halves(&mut self, value: SDValue, ty: ValueType) -> SDValue {
+        let (node, operands, count) = (self.dag[value], self.operands(value), ty.lanes() / 2);
+        let (index, lane) = ((node.immediate / count) as usize, node.immediate % count);
+        let halves: Parts = match node.opcode {
+            Opcode::ExtractLane => {
+                let half = self.piece(operands[0], node.immediate - lane, count);
+                return self.dag.extract_lane(half, lane);
+            }
+            Opcode::InsertLane => {
+                let mut halves = [0, count].map(|first| self.piece(operands[0], first, count));
+                halves[index] = self.dag.node_with(Opcode::InsertLane, ty.half(), &[halves[index], operands[1]], lane);
+                Parts::from_slice(&halves)
+            }
+            Opcode::Splat => Parts::from_elem(self.dag.node(Opcode::Splat, ty.half(), &operands), 2),
+            _ => operands.chunks(count as usize).map(|lanes| self.dag.build_vector(ty.half(), lanes)).collect(),
+        };
+        self.concatenate_lanes(ty, halves)
+    }
+
+    /// No index can reach outside the vector.
     fn at_variable_index(&mut self, value: SDValue) -> SDValue {
         let operands = self.operands(value);
         let (vector, index) = (operands[0], operands[operands.len() - 1]);
-        let ty = self.dag.ty(vector);
+        let (ty, inserts) = (self.dag.ty(vector), self.dag[value].opcode == Opcode::InsertElement);
+        if inserts && self.packed_part(ty).is_some() && u64::from(ty.lanes() - 1) <= low_mask(ty.lane_bits()) {
+            let numbers = self.dag.constant_lanes(ty.as_int(), (0..ty.lanes()).map(|lane| Some(lane.into())));
+            let narrow = self.dag.resize(Opcode::Trunc, index, ty.lane().as_int());
+            let (indices, copies) = (
+                self.dag.node(Opcode::Splat, ty.as_int(), &[narrow]),
+                self.dag.node(Opcode::Splat, ty, &operands[1..2]),
+            );
+            let is_chosen = self.dag.icmp(IntCond::Eq, indices, numbers);
+            return self.dag.select(is_chosen, copies, vector);
+        }
+        if !inserts && ty.lanes() > 2 && ty.lane_bits().is_multiple_of(8) {
+            let ((slot, memory), start) = (self.scratch_slot(ty), self.dag.entry_token(self.dag.current_block()));
+            let (stored, offset) = (self.dag.store_value(start, vector, slot, memory), self.dag.lane_offset(index, ty));
+            let address = self.dag.index_pointer(slot, offset);
+            return self
+                .dag
+                .load(Load::new(stored, address, ty.lane(), memory.offset_by(ty.lane().bytes().into())))
+                .value();
+        }
         let lanes: Vec<[SDValue; 2]> = (0..ty.lanes())
             .map(|lane| [self.dag.icmp_constant(IntCond::Eq, index, lane.into()), self.dag.extract_lane(vector, lane)])
             .collect();
-        if self.dag[value].opcode == Opcode::ExtractElement {
+        if !inserts {
             return lanes[1..]
                 .iter()
                 .fold(lanes[0][1], |other, &[is_chosen, lane]| self.dag.select(is_chosen, lane, other));
@@ -98,6 +175,10 @@ impl Legalizer<'_> {
         }
         if lanes[1..].iter().all(|&lane| self.is_undef(lane)) {
             return Some(self.dag.node(Opcode::LowLane, ty, &lanes[..1]));
+        }
+        if self.legality.is_legal(Opcode::ShiftIn, ty) {
+            let undef = self.dag.undef(ty);
+            return Some(lanes.iter().fold(undef, |vector, &lane| self.dag.node(Opcode::ShiftIn, ty, &[vector, lane])));
         }
         if self.legality.is_legal(Opcode::InsertLane, ty) {
             return Some(self.build_by_inserting(ty, &lanes));

@@ -1,6 +1,7 @@
-//! Operations that work on each lane of a vector alone: by promoting, by parts, and last lane by lane.
+//! Operations that work on each lane of a vector alone: by promoting, by parts, by halves, and last lane by lane.
 
 use super::Legalizer;
+use super::pieces::BLOCK_BITS;
 use crate::abi::Parts;
 use crate::dag::{Opcode, OpcodeInfo, SDValue, ValueType};
 use crate::isa::TypeAction;
@@ -8,52 +9,50 @@ use crate::isa::TypeAction;
 impl Legalizer<'_> {
     pub(super) fn vector_operation(&mut self, value: SDValue) -> Option<SDValue> {
         let (opcode, key) = (self.dag[value].opcode, self.dag.key_type(value.node()));
-        let is_by_lanes = opcode == Opcode::Select && self.dag.ty(self.dag.operand(value, 0)).is_vector();
-        let found = match (self.legality.type_action(key), self.packed_part(key)) {
-            (TypeAction::Promote(_), _)
-                if key.is_mask()
-                    && matches!(opcode, Opcode::And | Opcode::Or | Opcode::Xor | Opcode::Freeze | Opcode::Select) =>
-            {
-                Some(self.on_masks(value))
-            }
+        let is_logic = matches!(opcode, Opcode::And | Opcode::Or | Opcode::Xor | Opcode::Freeze | Opcode::Select);
+        let found = match (self.legality.type_action(key), self.vector_part(key)) {
+            (TypeAction::Promote(_), _) if key.is_mask() && is_logic => Some(self.on_promoted_masks(value)),
             (TypeAction::Promote(wide), _) => self.promote(value, wide).or_else(|| self.expand(value)),
             (_, None) => None,
-            (_, Some(part)) if matches!(opcode, Opcode::Icmp | Opcode::Fcmp) => Some(self.compare(value, part)),
-            (_, Some(_)) if is_by_lanes => {
-                let mut operands = self.operands(value);
-                operands[0] = self.dag.node(Opcode::Sext, key.as_int(), &[operands[0]]);
-                Some(self.dag.node(Opcode::Blend, key, &operands))
+            _ if key.is_mask() && !is_logic && opcode != Opcode::SelectLanes => {
+                self.promote(value, key.with_lane(ValueType::I8)).or_else(|| self.expand(value))
             }
-            _ if self.dag.ty(value).is_mask() || self.dag.source_type(value.node()).lane_bits() != key.lane_bits() => {
-                self.expand(value)
+            _ if self.dag.source_type(value.node()).lane_bits() != key.lane_bits() => {
+                self.convert_lanes(value).or_else(|| self.expand(value))
             }
-            (TypeAction::Legal, _) => self.by_table(value),
-            (_, Some(part)) => self.by_parts(value, part),
+            (_, Some(part)) => self.on_vectors(value, key, part),
         };
         found.or_else(|| opcode.is(OpcodeInfo::LANEWISE).then(|| self.scalarize(value)))
     }
 
-    /// Logic keeps lanes all ones or all zeros, so it is done at the width that an operand has already.
-    fn on_masks(&mut self, value: SDValue) -> SDValue {
-        let (ty, mut operands) = (self.dag.ty(value), self.operands(value));
-        let masks = usize::from(self.dag[value].opcode == Opcode::Select)..operands.len();
-        let model = operands[masks.clone()]
-            .iter()
-            .copied()
-            .find(|&operand| !self.dag[operand].is_leaf())
-            .unwrap_or(operands[masks.start]);
-        let model = self.promoted(model);
-        let wide = self.dag.ty(model);
-        operands[masks].iter_mut().for_each(|operand| *operand = self.dag.node(Opcode::Sext, wide, &[*operand]));
-        let lanes = self.copy_of(value, wide, &operands);
-        self.assemble(ty, &[lanes])
+    /// `key` is the legal vector `part`, or is split into those.
+    fn on_vectors(&mut self, value: SDValue, key: ValueType, part: ValueType) -> Option<SDValue> {
+        let (opcode, mut operands) = (self.dag[value].opcode, self.operands(value));
+        let working = self.working_type(part);
+        if self.legality.is_legal_from(opcode, part, part.with_lane(self.dag.source_type(value.node()))) {
+            Some(self.in_pieces(value, part.lanes(), true))
+        } else if working != part {
+            Some(self.in_pieces(value, working.lanes(), false))
+        } else if opcode == Opcode::Select && self.dag.ty(operands[0]).is_vector() {
+            if self.vector_part(key.as_bool()).is_some() {
+                return Some(self.dag.node(Opcode::SelectLanes, key, &operands));
+            }
+            operands[0] = self.dag.node(Opcode::Sext, key.as_int(), &[operands[0]]);
+            Some(self.dag.node(Opcode::Blend, key, &operands))
+        } else if matches!(opcode, Opcode::Icmp | Opcode::Fcmp) {
+            self.compare(value, part)
+        } else if self.dag.ty(value) != key {
+            self.expand(value)
+        } else {
+            let found = if key == part { self.by_table(value) } else { self.by_parts(value, part) };
+            found.or_else(|| (part.bits() > BLOCK_BITS).then(|| self.in_pieces(value, part.lanes() / 2, false)))
+        }
     }
 
-    fn compare(&mut self, value: SDValue, part: ValueType) -> SDValue {
+    /// A comparison into a promoted mask.
+    fn compare(&mut self, value: SDValue, part: ValueType) -> Option<SDValue> {
         let (node, key) = (self.dag[value], self.dag.key_type(value.node()));
-        if !self.legality.is_legal(if key.is_float() { Opcode::Vfcmp } else { Opcode::VcmpEq }, part) {
-            return self.scalarize(value);
-        }
+        self.legality.is_legal(if key.is_float() { Opcode::Vfcmp } else { Opcode::VcmpEq }, part).then_some(())?;
         let [a, b] = [0, 1].map(|index| self.parts(self.dag.operand(value, index)));
         let opcode = if key.is_float() { Opcode::Vfcmp } else { Opcode::Vicmp };
         let parts: Parts = a
@@ -62,7 +61,7 @@ impl Legalizer<'_> {
             .map(|(a, b)| self.dag.node_with(opcode, part.as_int(), &[a, b], node.immediate))
             .collect();
         let lanes = self.assemble(key.as_int(), &parts);
-        self.assemble(node.ty, &[lanes])
+        Some(self.assemble(node.ty, &[lanes]))
     }
 
     /// Gives nothing if the parts would be done lane by lane anyway: spare lanes would then cost time,
@@ -84,18 +83,15 @@ impl Legalizer<'_> {
 
     pub(super) fn scalarize(&mut self, value: SDValue) -> SDValue {
         let (ty, operands) = (self.dag.ty(value), self.operands(value));
-        let lanes = (0..ty.lanes()).map(|lane| {
-            let own: Parts = operands
-                .iter()
-                .map(
-                    |&operand| {
-                        if self.dag.ty(operand).is_vector() { self.dag.extract_lane(operand, lane) } else { operand }
-                    },
-                )
-                .collect();
-            self.copy_of(value, ty.lane(), &own)
-        });
-        let lanes: Parts = lanes.collect();
-        self.dag.build_vector(ty, &lanes)
+        let mut vector = self.start_vector(ty);
+        for lane in 0..ty.lanes() {
+            let own = |&operand: &SDValue| {
+                if self.dag.ty(operand).is_vector() { self.dag.extract_lane(operand, lane) } else { operand }
+            };
+            let own: Parts = operands.iter().map(own).collect();
+            let result = self.copy_of(value, ty.lane(), &own);
+            self.add_lane(&mut vector, result);
+        }
+        self.finish_vector(vector)
     }
 }

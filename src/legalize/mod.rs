@@ -7,12 +7,19 @@
 //!
 //! The bits of a promoted value above its width hold anything, except in a mask (a vector of `i1`),
 //! whose lanes are all ones or all zeros, at whatever width suited the node that made it.
+//!
+//! A vector is widened, split or promoted until its type is legal, and an operation on it is then
+//! expanded, or done on halves. Only last is it done lane by lane.
 
 mod bitcast;
 mod convert;
+mod convert_lanes;
 mod lanes;
 mod lanewise;
+mod mask;
+mod masked;
 mod memory;
+mod pieces;
 mod shuffle;
 mod wide;
 
@@ -54,7 +61,10 @@ pub fn legalize(dag: &mut SelectionDAG, subtarget: &Subtarget, module: &Module, 
 #[inline]
 pub fn is_legal(dag: &SelectionDAG, legality: &Legality, node: NodeId) -> bool {
     let data = &dag[node];
-    if data.opcode.is(OpcodeInfo::STRUCTURAL) {
+    if data.opcode.is(OpcodeInfo::STRUCTURAL | OpcodeInfo::MASKED) {
+        if data.opcode.is(OpcodeInfo::MASKED) {
+            return masked::is_legal(dag, legality, node);
+        }
         return data.opcode != Opcode::Part && (data.ty == ValueType::CHAIN || legality.is_legal_type(data.ty));
     }
     legality.is_legal_from(data.opcode, dag.key_type(node), dag.source_type(node))
@@ -211,16 +221,6 @@ impl Legalizer<'_> {
     /// The value of type `ty` that has these parts, or this promoted value.
     fn assemble(&mut self, ty: ValueType, parts: &[SDValue]) -> SDValue {
         if self.legality.is_legal_type(ty) { parts[0] } else { self.dag.node(Opcode::Join, ty, parts) }
-    }
-
-    /// The legal vector that is `ty`, or that `ty` is split into.
-    fn packed_part(&self, ty: ValueType) -> Option<ValueType> {
-        match self.legality.type_action(ty) {
-            TypeAction::Legal => Some(ty),
-            TypeAction::Split { part, .. } => Some(part),
-            TypeAction::Promote(_) => None,
-        }
-        .filter(|part| part.is_vector())
     }
 
     fn part(&mut self, value: SDValue) -> SDValue {

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::Inst;
 use crate::dag::{FrameFacts, FrameSlot, SlotData};
-use crate::isa::Reg;
+use crate::isa::{Description, Features, Mover, Reg};
 use crate::module::SymbolId;
 
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +69,7 @@ pub struct MachineFunction {
     pub slots: PrimaryMap<FrameSlot, SlotData>,
     pub frame: FrameFacts,
     pub has_calls: bool,
+    pub features: Features,
 }
 
 impl MachineBlock {
@@ -117,6 +118,13 @@ impl MachineFunction {
     #[inline]
     pub fn recipe(&self, reg: Reg) -> Option<u32> {
         self.virtual_regs[reg.index()].recipe
+    }
+
+    /// The stack slot that a spill of so many bytes of a register needs.
+    pub fn spill_slot(&self, description: &Description, class: u8, bytes: u8) -> SlotData {
+        let written = Mover::find(description.classes[usize::from(class)].spills, bytes, self.features).bytes;
+        let size = u32::from(written).next_power_of_two().max(8);
+        SlotData { size: size.into(), align: size.min(description.convention.stack_align) }
     }
 
     /// If so, its register is not allocated.

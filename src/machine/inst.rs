@@ -1,5 +1,6 @@
 //! One machine instruction, as a record of fixed size whose meaning the target's table gives.
 
+use crate::dag::ValueType;
 use crate::isa::{Reg, RegSet};
 
 /// What an address is relative to, besides its registers.
@@ -83,6 +84,8 @@ pub struct Inst {
     pub anchor: Anchor,
     /// An immediate; or the registers that a call or a return passes.
     pub imm: i64,
+    /// Its `type` operand; or the widest value that a call or a return passes.
+    pub shape: ValueType,
 }
 
 impl Inst {
@@ -103,7 +106,16 @@ impl Inst {
 
     #[inline]
     pub const fn new(opcode: u16) -> Self {
-        Self { opcode, cond: 0, scale: 1, displacement: 0, regs: [Reg::NONE; 5], anchor: Anchor::None, imm: 0 }
+        Self {
+            opcode,
+            cond: 0,
+            scale: 1,
+            displacement: 0,
+            regs: [Reg::NONE; 5],
+            anchor: Anchor::None,
+            imm: 0,
+            shape: ValueType::CHAIN,
+        }
     }
 
     #[inline]
@@ -143,7 +155,7 @@ impl Inst {
 
     /// Of a call or a return.
     pub fn passed_registers(&self) -> RegSet {
-        RegSet(self.imm as u64)
+        RegSet((self.imm as u64).into())
     }
 
     /// The block that a laid-out branch leads to.

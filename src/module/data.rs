@@ -22,6 +22,8 @@ pub enum Chunk {
 #[derive(Clone, Debug, Default)]
 pub struct Data {
     chunks: Vec<Chunk>,
+    /// Where each chunk starts.
+    starts: Vec<u64>,
     size: u64,
 }
 
@@ -37,17 +39,47 @@ impl Data {
         self.size
     }
 
-    pub fn push_bytes(&mut self, bytes: &[u8]) {
-        self.size += bytes.len() as u64;
-        match self.chunks.last_mut() {
-            Some(Chunk::Bytes(last)) => last.extend_from_slice(bytes),
-            _ => self.chunks.push(Chunk::Bytes(bytes.to_vec())),
+    /// The chunk that holds the byte at `offset`, and how far into it that is.
+    fn chunk_at(&self, offset: u64) -> Option<(&Chunk, u64)> {
+        let index =
+            self.starts.partition_point(|&start| start <= offset).checked_sub(1).filter(|_| offset < self.size)?;
+        Some((&self.chunks[index], offset - self.starts[index]))
+    }
+
+    /// Gives nothing if the linker fills in any of them.
+    pub fn bytes_at(&self, offset: u64, count: usize) -> Option<Vec<u8>> {
+        let byte = |offset: u64| match self.chunk_at(offset)? {
+            (Chunk::Bytes(bytes), place) => bytes.get(place as usize).copied(),
+            (Chunk::Zeros(_), _) => Some(0),
+            (Chunk::Address(_), _) => None,
+        };
+        (offset..).take(count).map(byte).collect()
+    }
+
+    /// The symbol and the addend of the whole pointer at `offset`.
+    pub fn address_at(&self, offset: u64) -> Option<(SymbolId, i64)> {
+        match self.chunk_at(offset)? {
+            (&Chunk::Address(DataRelocation { symbol, minus: None, addend, bytes: 8 }), 0) => Some((symbol, addend)),
+            _ => None,
         }
     }
 
+    fn start_chunk(&mut self, chunk: Chunk) {
+        self.starts.push(self.size);
+        self.chunks.push(chunk);
+    }
+
+    pub fn push_bytes(&mut self, bytes: &[u8]) {
+        match self.chunks.last_mut() {
+            Some(Chunk::Bytes(last)) => last.extend_from_slice(bytes),
+            _ => self.start_chunk(Chunk::Bytes(bytes.to_vec())),
+        }
+        self.size += bytes.len() as u64;
+    }
+
     pub fn push_address(&mut self, relocation: DataRelocation) {
+        self.start_chunk(Chunk::Address(relocation));
         self.size += u64::from(relocation.bytes);
-        self.chunks.push(Chunk::Address(relocation));
     }
 
     /// Appends zeros until the data is `size` bytes long.
@@ -56,8 +88,8 @@ impl Data {
             0 => {}
             count @ ..Self::SHORTEST_RUN => self.push_bytes(&[0; Self::SHORTEST_RUN as usize][..count as usize]),
             count => {
+                self.start_chunk(Chunk::Zeros(count));
                 self.size = size;
-                self.chunks.push(Chunk::Zeros(count));
             }
         }
     }

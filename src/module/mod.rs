@@ -41,6 +41,12 @@ impl Module {
         self.by_name.get(name).copied()
     }
 
+    /// The bytes that a symbol is certain to hold when the program runs.
+    #[inline]
+    pub fn final_contents(&self, id: SymbolId) -> Option<&Data> {
+        Some(&self.variables.get(self.symbols.get(id)?.final_variable? as usize)?.1)
+    }
+
     /// A new private symbol that has no name to be found by.
     pub fn anonymous_symbol(&mut self, kind: SymbolKind) -> SymbolId {
         self.symbols.push(Symbol { kind, binding: Binding::Private, is_local: true, ..Symbol::external(b"") })

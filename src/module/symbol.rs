@@ -52,6 +52,8 @@ pub struct Symbol {
     pub section: Option<Box<[u8]>>,
     /// The group of sections that the linker keeps one copy of, by its signature symbol.
     pub comdat: Option<SymbolId>,
+    /// Its place among the module's variables, if it is a constant that nothing can replace or change.
+    pub final_variable: Option<u32>,
 }
 
 impl Symbol {
@@ -66,6 +68,7 @@ impl Symbol {
             align: 1,
             section: None,
             comdat: None,
+            final_variable: None,
         }
     }
 

@@ -2,6 +2,33 @@
 
 use crate::dag::Opcode;
 
+/// What an intrinsic that only makes or moves lanes does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Movement {
+    Reverse,
+    /// By a signed distance; the other two are how LLVM 22 spells it.
+    Splice,
+    SpliceLeft,
+    SpliceRight,
+    Extract,
+    Insert,
+    Interleave,
+    /// Lane `n` is `n`.
+    Count,
+    Compress,
+}
+
+/// Where the lanes of a masked access lie.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spacing {
+    /// As in a plain vector.
+    Fixed,
+    /// Those that are on, side by side.
+    Dense,
+    /// Each at its own address.
+    Scattered,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intrinsic {
     /// It tells the optimiser or a debugger something, and has no result.
@@ -37,12 +64,12 @@ pub enum Intrinsic {
         may_overlap: bool,
     },
     Fill,
-    MaskedLoad {
-        expands: bool,
-    },
-    MaskedStore {
-        compresses: bool,
-    },
+    Lanes(Movement),
+    Deinterleave,
+    MaskedLoad(Spacing),
+    MaskedStore(Spacing),
+    /// Lane `n` is true if the first argument plus `n` is below the second.
+    ActiveLanes,
     StackSave,
     StackRestore,
     VaStart,
@@ -133,8 +160,25 @@ fn by_exact_name(name: &str) -> Option<Intrinsic> {
         "load.relative" => LoadRelative,
         "memcpy" | "memmove" => Copy { may_overlap: name == "memmove" },
         "memset" => Fill,
-        "masked.load" | "masked.expandload" => MaskedLoad { expands: name != "masked.load" },
-        "masked.store" | "masked.compressstore" => MaskedStore { compresses: name != "masked.store" },
+        "masked.load" => MaskedLoad(Spacing::Fixed),
+        "masked.expandload" => MaskedLoad(Spacing::Dense),
+        "masked.gather" => MaskedLoad(Spacing::Scattered),
+        "masked.store" => MaskedStore(Spacing::Fixed),
+        "masked.compressstore" => MaskedStore(Spacing::Dense),
+        "masked.scatter" => MaskedStore(Spacing::Scattered),
+        "get.active.lane.mask" => ActiveLanes,
+        "vector.reverse" | "experimental.vector.reverse" => Lanes(Movement::Reverse),
+        "vector.splice" | "experimental.vector.splice" => Lanes(Movement::Splice),
+        "vector.splice.left" => Lanes(Movement::SpliceLeft),
+        "vector.splice.right" => Lanes(Movement::SpliceRight),
+        "vector.extract" => Lanes(Movement::Extract),
+        "vector.insert" => Lanes(Movement::Insert),
+        "stepvector" | "experimental.stepvector" => Lanes(Movement::Count),
+        "experimental.vector.compress" => Lanes(Movement::Compress),
+        _ if name.trim_end_matches(['2', '3', '4', '5', '6', '7', '8']) == "vector.interleave" => {
+            Lanes(Movement::Interleave)
+        }
+        _ if name.trim_end_matches(['2', '3', '4', '5', '6', '7', '8']) == "vector.deinterleave" => Deinterleave,
         "stacksave" => StackSave,
         "stackrestore" => StackRestore,
         "va_start" => VaStart,
@@ -155,8 +199,8 @@ fn is_type_suffix(part: &str) -> bool {
 }
 
 impl Intrinsic {
-    /// `name` is what follows `llvm.`.
-    pub fn named(name: &str) -> Option<Intrinsic> {
+    pub fn named(name: &[u8]) -> Option<Intrinsic> {
+        let name = std::str::from_utf8(name.strip_prefix(b"llvm.")?).ok()?;
         let parts: Vec<&str> = name.split('.').take_while(|part| !is_type_suffix(part)).collect();
         match parts.as_slice() {
             [family @ ("lifetime" | "dbg" | "expect"), ..] => by_exact_name(family),

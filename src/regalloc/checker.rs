@@ -102,6 +102,9 @@ impl Checker<'_> {
             if !(matches!(place, Place::Register(_)) || is_move || is_folded) {
                 bail!("{reg:?} is not in a register");
             }
+            if info.is(InstInfo::EARLY) && slot > usize::from(info.is(InstInfo::TIED)) && Some(place) == result {
+                bail!("{reg:?} shares its register with an early result");
+            }
             claims.insert((place, reg, self.bytes(reg)));
         }
         match result.filter(|_| info.is(InstInfo::TIED)) {

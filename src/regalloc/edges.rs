@@ -7,9 +7,8 @@
 use super::coalesce::Bundles;
 use super::liveness::Segment;
 use super::moves::sequence;
-use super::occupancy::Occupancy;
+use super::occupancy::{MAX_CLASSES, Occupancy};
 use super::result::{Allocation, EdgeBlock, Edit, Home, Move, Place, Step};
-use crate::dag::SlotData;
 use crate::isa::{Description, Reg, RegSet};
 use crate::machine::MachineFunction;
 
@@ -21,8 +20,9 @@ pub struct EdgeResolver {
     parallel: Vec<Move>,
     ordered: Vec<Move>,
     lowered: Vec<Move>,
-    /// Where a value waits when no register is free: one for a cycle, one for a borrowed register.
-    refuges: [Option<Place>; 2],
+    /// Where a value of each class waits when no register is free, and how many bytes its widest has:
+    /// one place for a cycle, one for a borrowed register.
+    refuges: [[Option<(Place, u8)>; 2]; MAX_CLASSES],
 }
 
 fn add_phi_moves(function: &MachineFunction, bundles: &Bundles, allocation: &mut Allocation) {
@@ -66,7 +66,7 @@ impl EdgeResolver {
         allocation: &mut Allocation,
     ) {
         add_phi_moves(function, bundles, allocation);
-        self.refuges = [None; 2];
+        self.refuges = Default::default();
         let mut all = std::mem::take(&mut allocation.edge_moves);
         all.sort_by_key(|&(from, to, _)| (from, to));
         for edge in all.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
@@ -77,7 +77,7 @@ impl EdgeResolver {
             let free = usable & !(taken_at_exit | occupancy.busy(2 * entry, 2 * entry + 2));
             self.parallel.clear();
             self.parallel.extend(edge.iter().map(|&(_, _, action)| action));
-            self.order(function, occupancy, free);
+            self.order(function, description, occupancy, free);
 
             let (source, target) = (&function.blocks[from as usize], &function.blocks[to as usize]);
             let is_harmless = |action: &Move| matches!(action.to, Place::Register(reg) if !taken_at_exit.contains(reg));
@@ -110,10 +110,20 @@ impl EdgeResolver {
     }
 
     /// Turns `parallel` into `lowered`: moves in order, each with a register at one end.
-    fn order(&mut self, function: &mut MachineFunction, occupancy: &Occupancy, free: RegSet) {
+    fn order(
+        &mut self,
+        function: &mut MachineFunction,
+        description: &Description,
+        occupancy: &Occupancy,
+        free: RegSet,
+    ) {
         let Self { parallel, ordered, lowered, refuges } = self;
-        let mut refuge = |index: usize| {
-            *refuges[index].get_or_insert_with(|| Place::slot(function.slots.push(SlotData { size: 16, align: 16 })))
+        let mut refuge = |class: u8, index: usize| {
+            *refuges[usize::from(class)][index].get_or_insert_with(|| {
+                let own = function.virtual_regs.iter().filter(|reg| reg.class == class);
+                let bytes = own.map(|reg| reg.bytes).max().unwrap_or(0);
+                (Place::slot(function.slots.push(function.spill_slot(description, class, bytes))), bytes)
+            })
         };
         let members = |class: u8| occupancy.classes[usize::from(class)].members;
         let mut set_aside = RegSet::EMPTY;
@@ -122,7 +132,7 @@ impl EdgeResolver {
                 .iter()
                 .next()
                 .inspect(|&reg| set_aside |= RegSet::of(reg))
-                .map_or_else(|| refuge(0), Place::Register)
+                .map_or_else(|| refuge(class, 0).0, Place::Register)
         };
         ordered.clear();
         sequence(parallel, spare, ordered);
@@ -134,7 +144,8 @@ impl EdgeResolver {
             }
             let spare = (free & !set_aside & members(action.class)).iter().next();
             let through = Place::Register(spare.or(members(action.class).iter().next()).unwrap_or(Reg::NONE));
-            let borrowed = spare.is_none().then(|| Move { to: refuge(1), from: through, bytes: u8::MAX, ..action });
+            let borrowed = spare.is_none().then(|| refuge(action.class, 1));
+            let borrowed = borrowed.map(|(to, bytes)| Move { to, from: through, bytes, ..action });
             lowered.extend(borrowed);
             lowered.extend([Move { to: through, ..action }, Move { from: through, ..action }]);
             lowered.extend(borrowed.map(|save| Move { to: save.from, from: save.to, ..save }));

@@ -28,7 +28,7 @@ impl Mention {
     pub const WRITE: u8 = 1 << 1;
     /// It must be in a register. Otherwise the instruction can do with a spill slot.
     pub const NEEDS_REGISTER: u8 = 1 << 2;
-    /// It is read after a tied result has been written, and so cannot share its register.
+    /// It is read after a tied or early result has been written, and so cannot share its register.
     pub const LATE: u8 = 1 << 3;
     /// It belongs to a phi.
     pub const PHI: u8 = 1 << 4;
@@ -177,7 +177,8 @@ impl Liveness {
                                 && data.bytes >= description.instructions[usize::from(inst.opcode) + 1].memory_bytes
                         }
                     };
-                    let is_late = is_tied && slot > 1 && reg != inst.regs[1];
+                    let is_late =
+                        slot > usize::from(is_tied) && (info.is(InstInfo::EARLY) || is_tied && reg != inst.regs[1]);
                     let is_repeated = slot > 1 && is_tied && !is_late;
                     let flags = if slot == 0 { Mention::WRITE } else { Mention::READ }
                         | if is_late { Mention::LATE } else { 0 };

@@ -70,7 +70,7 @@ impl Allocator {
         self.occupancy.reset(function, description, &self.liveness);
         self.allocation.reset(function);
         self.assign_all(function, description);
-        self.allocation.share_slots(function, &self.bundles);
+        self.allocation.share_slots(function, description, &self.bundles);
         self.edges.resolve(function, description, &self.bundles, &mut self.occupancy, &mut self.allocation);
         &self.allocation
     }

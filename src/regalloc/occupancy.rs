@@ -10,7 +10,7 @@ use crate::machine::MachineFunction;
 
 const FAN_OUT: usize = 16;
 const LEVELS: usize = 4;
-const MAX_CLASSES: usize = 4;
+pub const MAX_CLASSES: usize = 4;
 
 #[derive(Clone, Copy, Default)]
 pub struct ClassView {
@@ -21,7 +21,7 @@ pub struct ClassView {
 
 #[derive(Default)]
 pub struct Occupancy {
-    levels: [Vec<u64>; LEVELS],
+    levels: [Vec<u128>; LEVELS],
     /// For each instruction and class, the operands that need a register and have none yet.
     demand: Vec<[u8; MAX_CLASSES]>,
     pub classes: [ClassView; MAX_CLASSES],
@@ -50,9 +50,11 @@ impl Occupancy {
         for (inst, slots) in function.insts.iter().zip(slots.chunks_exact_mut(2)).rev() {
             let (reads, writes) = super::fixed_registers(description, inst);
             let info = &description.instructions[usize::from(inst.opcode)];
-            let (is_tied, call) =
-                (info.is(InstInfo::TIED), if info.is(InstInfo::CALL) { self.call } else { RegSet::EMPTY });
-            slots[1] = (live | writes | if is_tied { reads } else { RegSet::EMPTY }).0 & all.0 | call.0;
+            let (reads_late, call) = (
+                info.is(InstInfo::TIED | InstInfo::EARLY),
+                if info.is(InstInfo::CALL) { self.call } else { RegSet::EMPTY },
+            );
+            slots[1] = (live | writes | if reads_late { reads } else { RegSet::EMPTY }).0 & all.0 | call.0;
             live = (live & !writes | reads) & all;
             slots[0] = live.0;
         }
@@ -87,7 +89,7 @@ impl Occupancy {
     #[inline]
     pub fn busy(&self, start: u32, end: u32) -> RegSet {
         let (mut start, mut end, mut all) = (start as usize, end as usize, 0);
-        let union = |words: &[u64]| words.iter().fold(0, |all, word| all | word);
+        let union = |words: &[u128]| words.iter().fold(0, |all, word| all | word);
         for (depth, level) in self.levels.iter().enumerate() {
             if end <= start + 2 * FAN_OUT || depth + 1 == LEVELS {
                 return RegSet(all | union(&level[start..end.max(start)]));

@@ -102,7 +102,7 @@ impl RegionFinder {
 
 /// The registers that are free where the remaining points gain most, and least in the way between them.
 fn best_registers(points: &[Point], links: &[Link], candidates: RegSet) -> Option<RegSet> {
-    let mut losses = [0.0f32; 64];
+    let mut losses = [0.0f32; u128::BITS as usize];
     let (mut total, mut greatest, mut usable) = (0.0, 0.0f32, RegSet::EMPTY);
     for point in points.iter().filter(|point| point.reg == Reg::NONE && point.gain > 0.0) {
         (total, greatest) = (total + point.gain, greatest.max(point.gain));

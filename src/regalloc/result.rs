@@ -5,8 +5,8 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use super::coalesce::Bundles;
-use crate::dag::{FrameSlot, SlotData};
-use crate::isa::{Reg, RegSet};
+use crate::dag::FrameSlot;
+use crate::isa::{Description, Reg, RegSet};
 use crate::machine::MachineFunction;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -128,7 +128,7 @@ impl Allocation {
     }
 
     /// Turns the numbers of split bundles into frame slots. Bundles whose hulls are apart share one.
-    pub(super) fn share_slots(&mut self, function: &mut MachineFunction, bundles: &Bundles) {
+    pub(super) fn share_slots(&mut self, function: &mut MachineFunction, description: &Description, bundles: &Bundles) {
         if self.splits.is_empty() {
             return;
         }
@@ -138,13 +138,13 @@ impl Allocation {
         let mut pools: [BinaryHeap<Reverse<(u32, u32)>>; 8] = Default::default();
         for index in order {
             let split = &mut self.splits[index];
-            let size = u32::from(bundles.list[split.bundle as usize].bytes).next_power_of_two().max(8);
-            let pool = &mut pools[size.ilog2() as usize];
+            let bundle = &bundles.list[split.bundle as usize];
+            let needed = function.spill_slot(description, bundle.class, bundle.bytes);
+            let pool = &mut pools[needed.size.ilog2() as usize];
             let is_reusable =
                 pool.peek().is_some_and(|Reverse((end, _))| *end + 1 < split.hull.0) && !function.frame.returns_twice;
             let reused = if is_reusable { pool.pop().map(|Reverse((_, slot))| slot) } else { None };
-            let slot =
-                reused.unwrap_or_else(|| function.slots.push(SlotData { size: size.into(), align: size }).as_u32());
+            let slot = reused.unwrap_or_else(|| function.slots.push(needed).as_u32());
             pool.push(Reverse((split.hull.1, slot)));
             split.memory = Place::Slot(slot);
         }

@@ -2,7 +2,7 @@
 
 use super::result::{Allocation, EdgeBlock, Move, Place};
 use crate::dag::FrameSlot;
-use crate::isa::{Description, InstInfo, Reg};
+use crate::isa::{Description, Features, InstInfo, Mover, Reg};
 use crate::machine::{Address, Anchor, Inst, MachineBlock, MachineEdge, MachineFunction};
 
 fn slot_address(slot: u32) -> Address {
@@ -11,6 +11,7 @@ fn slot_address(slot: u32) -> Address {
 
 struct Writer<'a> {
     description: &'a Description,
+    features: Features,
     recipes: &'a [Inst],
     out: &'a mut Vec<Inst>,
 }
@@ -18,8 +19,7 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn perform(&mut self, Move { to, from, class, bytes }: Move) {
         let class = &self.description.classes[usize::from(class)];
-        let sized =
-            |table: &[(u8, u16)]| table.iter().find(|(size, _)| *size >= bytes).unwrap_or(&table[table.len() - 1]).1;
+        let sized = |table: &[Mover]| Mover::find(table, bytes, self.features).opcode;
         self.out.push(match (to, from) {
             (Place::Register(to), Place::Register(from)) if to != from => Inst::unary(sized(class.copies), to, from),
             (Place::Register(to), Place::Slot(slot)) => {
@@ -74,7 +74,7 @@ pub fn rewrite(
 ) {
     spare.clear();
     let mut blocks = std::mem::take(&mut function.blocks);
-    let mut writer = Writer { description, recipes: &function.recipes, out: spare };
+    let mut writer = Writer { description, features: function.features, recipes: &function.recipes, out: spare };
     let mut edits = allocation.edits.iter().peekable();
     for block in &mut blocks {
         let start = writer.out.len() as u32;

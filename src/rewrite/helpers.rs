@@ -1,10 +1,19 @@
 //! The functions that `targets/common/helpers.tdl` declares.
 
+use super::Rewriter;
 pub use super::division::{sdiv_by_constant, udiv_by_constant};
-use crate::dag::{FloatCond, IntCond, Opcode, SDValue, SelectionDAG, ValueType, low_mask, sign_extend};
+use crate::dag::{FloatCond, IntCond, NodeFlags, Opcode, SDValue, SelectionDAG, ValueType, low_mask, sign_extend};
 
 pub fn bits(ty: ValueType) -> i128 {
     ty.lane_bits().into()
+}
+
+pub fn lanes(ty: ValueType) -> i128 {
+    ty.lanes().into()
+}
+
+pub fn bool_type(ty: ValueType) -> ValueType {
+    ty.as_bool()
 }
 
 pub fn is_vector(ty: ValueType) -> bool {
@@ -122,4 +131,22 @@ pub fn has_udiv(dag: &SelectionDAG, a: SDValue, b: SDValue) -> bool {
 
 pub fn has_sdiv(dag: &SelectionDAG, a: SDValue, b: SDValue) -> bool {
     dag.find(Opcode::Sdiv, a, b).is_some()
+}
+
+/// `kept` is an operand of `model`, and `changed` stands for the other.
+pub fn add_like(cx: &mut Rewriter<'_>, model: SDValue, changed: SDValue, kept: SDValue) -> SDValue {
+    let (first, second) = if cx.dag.operand(model, 0) == kept { (kept, changed) } else { (changed, kept) };
+    if cx.dag[model].has(NodeFlags::INDEXES) {
+        cx.dag.index_pointer(first, second)
+    } else {
+        cx.dag.binary(Opcode::Add, first, second)
+    }
+}
+
+pub fn swap_lane_bytes(cx: &mut Rewriter<'_>, vector: SDValue) -> SDValue {
+    let ty = cx.dag.ty(vector);
+    let bytes = cx.dag.bitcast(vector, ValueType::I8.vector(ty.bytes()));
+    let picked: Vec<u64> = (0..ty.bytes()).map(|byte| (byte ^ (ty.lane().bytes() - 1)).into()).collect();
+    let swapped = cx.dag.shuffle(bytes, bytes, &picked);
+    cx.dag.bitcast(swapped, ty)
 }

@@ -100,7 +100,7 @@ impl Selector<'_> {
     }
 
     /// Where an instruction can read the low `bytes` of `value` from. An operand wider than a word
-    /// must be aligned to its size.
+    /// must be aligned to its size, unless the table says otherwise.
     #[inline]
     pub fn as_memory(
         &mut self,
@@ -117,7 +117,9 @@ impl Selector<'_> {
                     && node.ty != ValueType::I1
                     && self.can_fold_load(value) =>
             {
-                let is_aligned = bytes <= 8 || self.dag.mem_operand(value.node()).align() >= bytes.into();
+                let is_aligned = bytes <= 8
+                    || self.dag.mem_operand(value.node()).align() >= bytes.into()
+                    || self.legality.is_legal(Opcode::MisalignedOperand, node.ty);
                 is_aligned.then(|| address(self, self.dag.operand(value, 1)))
             }
             Opcode::Constant | Opcode::ConstantVector if node.ty.is_float() || node.ty.is_vector() => {

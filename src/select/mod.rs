@@ -18,7 +18,7 @@ pub use schedule::schedule;
 
 use crate::dag::{Block, NodeId, Opcode, SDValue, SelectionDAG, ValueType};
 use crate::error::{Error, Result};
-use crate::isa::{Description, Features, InstInfo, Reg, RegSet, RelocationModel, Subtarget};
+use crate::isa::{Description, Features, InstInfo, Legality, Reg, RegSet, RelocationModel, Subtarget};
 use crate::machine::{Anchor, Inst, MachineFunction, Marker, PoolEntry, VirtualReg};
 
 /// A target's `select` rules. They return the register that holds the node's value.
@@ -55,6 +55,7 @@ pub struct SelectorMemory {
 pub struct Selector<'a> {
     pub dag: &'a SelectionDAG,
     pub subtarget: &'a Subtarget,
+    pub legality: &'a Legality,
     pub features: Features,
     description: &'static Description,
     rules: SelectRules,
@@ -82,6 +83,7 @@ pub fn select(
     let mut selector = Selector {
         dag,
         subtarget,
+        legality: &subtarget.legality,
         features,
         description,
         rules,
@@ -185,6 +187,8 @@ impl Selector<'_> {
         self.apply_rules(node.value());
         if let Some(transfer) = self.out.insts.last_mut() {
             transfer.imm = passed.0 as i64;
+            let vectors = values().map(|(_, &value)| dag.ty(value)).filter(|ty| ty.is_vector());
+            transfer.shape = vectors.max_by_key(|ty| ty.bits()).unwrap_or(transfer.shape);
         }
         if dag[node].opcode == Opcode::Call {
             self.out.has_calls = true;

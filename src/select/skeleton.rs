@@ -12,7 +12,7 @@ impl Selector<'_> {
         let dag = self.dag;
         self.out.clear();
         self.out.slots.clone_from(&dag.slots);
-        self.out.frame = dag.frame;
+        (self.out.frame, self.out.features) = (dag.frame, self.features);
         self.out
             .jump_tables
             .extend(dag.jump_tables.iter().map(|table| table.iter().map(|&block| dag[block].position).collect()));

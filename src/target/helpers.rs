@@ -16,6 +16,14 @@ pub fn is_constant(dag: &SelectionDAG, value: SDValue) -> bool {
     dag[value].opcode == Opcode::Constant
 }
 
+pub fn is_blank(dag: &SelectionDAG, value: SDValue) -> bool {
+    dag[value].opcode == Opcode::Undef || is_constant(dag, value) && dag[value].payload() == 0
+}
+
+pub fn is_dense(dag: &SelectionDAG, access: SDValue) -> bool {
+    dag.mem_operand(access.node()).is_expanding()
+}
+
 pub fn is_plain(dag: &SelectionDAG, access: SDValue) -> bool {
     dag.mem_operand(access.node()).is_plain()
 }
@@ -57,8 +65,16 @@ pub fn callee(cx: &mut Selector<'_>, leaf: SDValue) -> Address {
     Address::at(Anchor::Symbol(SymbolId::from_u32(cx.dag[leaf].immediate)))
 }
 
+/// Bit `n` is the lowest bit of lane `n`.
+pub fn lane_bits(dag: &SelectionDAG, constant: SDValue) -> i128 {
+    let lanes = (0..dag.ty(constant).lanes()).rev().filter_map(|lane| dag.constant_lane(constant, lane));
+    lanes.fold(0, |bits, lane| bits << 1 | i128::from(lane & 1))
+}
+
+/// A mask lies there as 64 bits.
 pub fn pooled(cx: &mut Selector<'_>, constant: SDValue) -> Address {
-    cx.pool_address(cx.dag.constant_bytes(constant).unwrap_or_default())
+    let as_bits = || (lane_bits(cx.dag, constant) as u64).to_le_bytes().into_iter().collect();
+    cx.pool_address(cx.dag.constant_bytes(constant).unwrap_or_else(as_bits))
 }
 
 pub fn is_anchored(dag: &SelectionDAG, sum: SDValue) -> bool {

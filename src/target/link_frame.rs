@@ -6,7 +6,7 @@
 
 use smallvec::SmallVec;
 
-use crate::isa::{Description, Reg};
+use crate::isa::{Description, Features, Mover, Reg};
 use crate::layout::{FrameCode, FrameShape};
 use crate::machine::{Address, Anchor, Inst, Marker, Unwind};
 
@@ -61,9 +61,7 @@ impl LinkFrame {
                 .unwrap_or(&self.description.classes[0]);
             (reg, above - WORD * index as i32, class)
         });
-        let word_sized = |table: &[(u8, u16)]| {
-            table.iter().find(|(bytes, _)| i32::from(*bytes) >= WORD).map_or(0, |(_, opcode)| *opcode)
-        };
+        let word_sized = |table: &[Mover]| Mover::find(table, WORD as u8, Features::default()).opcode;
 
         code.prologue.extend(move_stack(-first_step, Some(first_step)));
         code.prologue.extend(places.clone().map(|(reg, depth, class)| {

@@ -43,6 +43,7 @@ macro_rules! generated_modules {
 mod aarch64;
 mod helpers;
 mod link_frame;
+mod modes;
 mod riscv64;
 mod samples;
 mod x86_64;
@@ -55,7 +56,7 @@ use crate::error::{Result, bail};
 use crate::isa::Description;
 use crate::layout::LayoutRules;
 use crate::legalize::CustomRules;
-use crate::machine::Inst;
+use crate::machine::{Inst, MachineFunction};
 use crate::select::SelectRules;
 
 /// Everything that the phases need of one target.
@@ -66,8 +67,8 @@ pub struct Target {
     pub variadics: Variadics,
     pub custom: CustomRules,
     pub(crate) select: SelectRules,
-    /// Improves the instructions of one block, after allocation.
-    pub(crate) peephole: fn(&mut [Inst]),
+    /// What can be done only once registers are known: shorter instructions, and switches of mode.
+    pub(crate) improve: fn(&mut MachineFunction),
     pub(crate) layout: LayoutRules,
     pub(crate) format: CodeFormat,
     /// Gives a made-up instruction operands that it can have. The number tells instances apart.

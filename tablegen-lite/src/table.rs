@@ -44,7 +44,13 @@ pub fn render(model: &Model, cpu: Option<&str>, changes: &[&str]) -> Result<Stri
         return Err(Error::new("this description has no `target`".to_owned()));
     }
     let features = resolve_features(&model.machine, cpu, changes)?;
-    let columns: BTreeSet<Type> = model.machine.classes.iter().flat_map(|class| class.types.iter().copied()).collect();
+    let columns: BTreeSet<Type> = model
+        .machine
+        .classes
+        .iter()
+        .flat_map(|class| class.types.iter().copied())
+        .filter(|&ty| model.machine.features_of(ty) & !features == 0)
+        .collect();
     let mut text = format!(
         "| operation |{}\n|{}\n",
         columns.iter().map(|ty| format!(" {ty} |")).collect::<String>(),

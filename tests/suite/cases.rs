@@ -11,7 +11,7 @@ pub fn add(suite: &mut Suite) {
             continue;
         }
         let is_c = name.ends_with(".c");
-        suite.add_everywhere(&name, if is_c { &["gcc", "clang-22"] } else { &["gcc"] }, move |scratch| {
+        suite.add_on_all_features(&name, if is_c { &["gcc", "clang-22"] } else { &["gcc"] }, move |scratch| {
             let (peer, mut inputs) = (path.with_extension("peer.c"), Vec::new());
             for level in ["-O2", "-O0"].into_iter().filter(|_| is_c) {
                 inputs.push(scratch.path(&format!("case{level}.ll")));

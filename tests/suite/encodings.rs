@@ -43,7 +43,12 @@ pub fn add(suite: &mut Suite) {
         Ok(())
     });
     suite.add_everywhere("encodings/gnu-as", &["gcc"], |scratch| {
-        run(command(scratch.platform.gcc, (scratch.platform.name == "riscv64").then_some("-march=rv64gc_zba_zbb_zbs"))
+        let architecture = match scratch.platform.name {
+            "aarch64" => "-march=armv8.2-a+sve",
+            "riscv64" => "-march=rv64gcv_zba_zbb_zbs",
+            _ => "-march=x86-64",
+        };
+        run(command(scratch.platform.gcc, [architecture])
             .args(["-c", "-Wa,--fatal-warnings", "-o"])
             .arg(scratch.path("all.o"))
             .arg(scratch.file("all.s", samples(&scratch.platform).1)))

@@ -1,5 +1,6 @@
 //! The tests that run the `seldag` program or other tools. One that needs a tool which is missing is
-//! reported as ignored, unless `SELDAG_REQUIRE_TOOLS` is set.
+//! reported as ignored, unless `SELDAG_REQUIRE_TOOLS` is set. So is one that needs a processor which
+//! this machine neither has nor emulates.
 
 mod calls;
 mod cases;
@@ -21,7 +22,7 @@ mod tools;
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Arguments, Trial};
-use tools::{Outcome, PLATFORMS, Platform, SELDAG, command, run};
+use tools::{ALL_PLATFORMS, Outcome, PLATFORMS, Platform, SELDAG, command, run};
 
 /// A test's own empty folder, and the platform that it is for.
 pub struct Scratch {
@@ -42,8 +43,8 @@ impl Scratch {
     /// Compiles `input` under `--verify`, to a file named `name` with the right extension.
     pub fn compile(&self, input: &Path, options: &[&str], name: &str) -> Outcome<PathBuf> {
         let output = self.path(name).with_extension(if options.contains(&"-filetype=obj") { "o" } else { "s" });
-        run(command(SELDAG, options)
-            .args(["--verify", "-mtriple", self.platform.triple])
+        run(command(SELDAG, ["--verify", "-mtriple", self.platform.triple, self.platform.features])
+            .args(options)
             .arg(input)
             .arg("-o")
             .arg(&output))
@@ -82,6 +83,9 @@ pub const CONFIGURATIONS: [&[&str]; 4] = [
     &["-O0", "-filetype=asm", "-relocation-model=pic"],
 ];
 
+pub trait Test: FnOnce(&Scratch) -> Outcome + Clone + Send + 'static {}
+impl<T: FnOnce(&Scratch) -> Outcome + Clone + Send + 'static> Test for T {}
+
 #[derive(Default)]
 pub struct Suite(Vec<Trial>);
 
@@ -96,16 +100,20 @@ impl Suite {
         self.add_on(PLATFORMS[0], name.into(), needs, test);
     }
 
-    /// The same test on each platform.
-    pub fn add_everywhere(
-        &mut self,
-        name: &str,
-        needs: &[&str],
-        test: impl FnOnce(&Scratch) -> Outcome + Clone + Send + 'static,
-    ) {
-        PLATFORMS
-            .into_iter()
-            .for_each(|platform| self.add_on(platform, format!("{name}/{}", platform.name), needs, test.clone()));
+    /// The same test on each target.
+    pub fn add_everywhere(&mut self, name: &str, needs: &[&str], test: impl Test) {
+        self.add_on_each(&PLATFORMS, name, needs, test);
+    }
+
+    /// And on each kind of vector hardware.
+    pub fn add_on_all_features(&mut self, name: &str, needs: &[&str], test: impl Test) {
+        self.add_on_each(&ALL_PLATFORMS, name, needs, test);
+    }
+
+    pub fn add_on_each(&mut self, platforms: &[Platform], name: &str, needs: &[&str], test: impl Test) {
+        platforms
+            .iter()
+            .for_each(|&platform| self.add_on(platform, format!("{name}/{}", platform.name), needs, test.clone()));
     }
 
     fn add_on(
@@ -117,11 +125,14 @@ impl Suite {
     ) {
         let path = std::env::var_os("PATH").unwrap_or_default();
         let is_installed = |tool: &str| std::env::split_paths(&path).any(|folder| folder.join(tool).exists());
-        let can_run = is_installed(platform.gcc)
-            && platform.emulator.map_or(cfg!(all(target_arch = "x86_64", target_os = "linux")), is_installed);
+        let can_run =
+            is_installed(platform.gcc) && platform.emulator.first().is_none_or(|emulator| is_installed(emulator));
+        let has_processor =
+            !platform.emulator.is_empty() || platform.is_native() || platform.avx512_emulator().is_some();
         let is_ready = needs.iter().all(|&tool| if tool == "gcc" { can_run } else { is_installed(tool) });
         let trial = Trial::test(name, move || Ok(test(&Scratch { folder: tempfile::tempdir()?, platform })?));
-        self.0.push(trial.with_ignored_flag(!is_ready && std::env::var_os("SELDAG_REQUIRE_TOOLS").is_none()));
+        let lacks_tools = !is_ready && std::env::var_os("SELDAG_REQUIRE_TOOLS").is_none();
+        self.0.push(trial.with_ignored_flag(lacks_tools || needs.contains(&"gcc") && !has_processor));
     }
 }
 

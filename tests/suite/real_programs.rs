@@ -1,7 +1,7 @@
 //! Real programs must print what llc's builds of them print.
 
 use crate::programs::{PROGRAMS, Program};
-use crate::tools::Outcome;
+use crate::tools::{ALL_PLATFORMS, Outcome};
 use crate::{CONFIGURATIONS, Scratch, Suite, placement};
 
 const NEEDS: [&str; 5] = ["gcc", "clang-22", "llvm-link-22", "llc-22", "ld.lld-22"];
@@ -30,6 +30,15 @@ pub fn add(suite: &mut Suite) {
         suite.add_everywhere(&format!("programs/{}/clang-O2", program.name), &NEEDS, |scratch| {
             check(scratch, program, "-O2")
         });
+        // SQLite takes too long to build once more.
+        if program.name != "sqlite" {
+            suite.add_on_each(
+                &ALL_PLATFORMS[1..3],
+                &format!("programs/{}/clang-O2", program.name),
+                &NEEDS,
+                |scratch| check(scratch, program, "-O2"),
+            );
+        }
         suite.add(format!("programs/{}/clang-O0/x86_64", program.name), &NEEDS, |scratch| {
             check(scratch, program, "-O0")
         });

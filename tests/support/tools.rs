@@ -27,44 +27,87 @@ pub fn run(command: &mut Command) -> Outcome<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-/// A target, and how to link and run its programs on an x86-64 host.
+/// Names a program that runs another with AVX-512 emulated, for a host that lacks it.
+const AVX512_EMULATOR: &str = "SELDAG_AVX512_EMULATOR";
+
+/// A target with one choice of features, and how to link and run its programs on an x86-64 host.
 #[derive(Clone, Copy)]
 pub struct Platform {
     pub name: &'static str,
     pub triple: &'static str,
     pub gcc: &'static str,
-    pub emulator: Option<&'static str>,
-    /// Every feature that has instructions.
+    /// With its arguments; empty if programs run on the host.
+    pub emulator: &'static [&'static str],
+    /// What chooses its features, for seldag and llc, and for clang.
+    pub features: &'static str,
+    pub march: &'static str,
+    /// Every feature of the target that has instructions.
     pub all_features: &'static str,
 }
 
-pub const PLATFORMS: [Platform; 3] = [
-    Platform {
-        name: "x86_64",
-        triple: "x86_64-linux-gnu",
-        gcc: "gcc",
-        emulator: None,
-        all_features: "+sse4.2,+popcnt,+lzcnt,+bmi",
-    },
-    Platform {
-        name: "aarch64",
-        triple: "aarch64-linux-gnu",
-        gcc: "aarch64-linux-gnu-gcc",
-        emulator: Some("qemu-aarch64"),
-        all_features: "+neon",
-    },
-    Platform {
-        name: "riscv64",
-        triple: "riscv64-linux-gnu",
-        gcc: "riscv64-linux-gnu-gcc",
-        emulator: Some("qemu-riscv64"),
-        all_features: "+m,+a,+d,+c,+zba,+zbb,+zbs,+zicond",
-    },
+const X86_64: Platform = Platform {
+    name: "x86_64",
+    triple: "x86_64-linux-gnu",
+    gcc: "gcc",
+    emulator: &[],
+    features: "-mcpu=x86-64",
+    march: "-march=x86-64",
+    all_features: "+avx512bw,+avx512dq,+avx512vl,+popcnt,+lzcnt,+bmi,+bmi2,+movbe",
+};
+const AARCH64: Platform = Platform {
+    name: "aarch64",
+    triple: "aarch64-linux-gnu",
+    gcc: "aarch64-linux-gnu-gcc",
+    emulator: &["qemu-aarch64"],
+    features: "-mattr=+neon",
+    march: "-march=armv8-a",
+    all_features: "+neon,+sve",
+};
+const RISCV64: Platform = Platform {
+    name: "riscv64",
+    triple: "riscv64-linux-gnu",
+    gcc: "riscv64-linux-gnu-gcc",
+    emulator: &["qemu-riscv64", "-cpu", "rv64,v=true,vlen=128,vext_spec=v1.0,rvv_ta_all_1s=true"],
+    features: "-mattr=+m,+a,+f,+d,+c",
+    march: "-march=rv64gc",
+    all_features: "+m,+a,+d,+c,+v,+zba,+zbb,+zbs,+zicond",
+};
+
+/// Each target with its default features.
+pub const PLATFORMS: [Platform; 3] = [X86_64, AARCH64, RISCV64];
+
+/// Those, and each with more vector hardware.
+pub const ALL_PLATFORMS: [Platform; 7] = [
+    X86_64,
+    Platform { name: "x86-64-v3", features: "-mcpu=x86-64-v3", march: "-march=x86-64-v3", ..X86_64 },
+    Platform { name: "x86-64-v4", features: "-mcpu=x86-64-v4", march: "-march=x86-64-v4", ..X86_64 },
+    AARCH64,
+    Platform { name: "sve", features: "-mattr=+sve", march: "-march=armv8.2-a+sve", ..AARCH64 },
+    RISCV64,
+    Platform { name: "rv64gcv", features: "-mattr=+m,+a,+f,+d,+c,+v", march: "-march=rv64gcv", ..RISCV64 },
 ];
 
 impl Platform {
+    /// Whether this machine's processor has what the platform's code needs.
+    pub fn is_native(&self) -> bool {
+        #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+        return match self.name {
+            "x86-64-v4" => is_x86_feature_detected!("avx512vl") && is_x86_feature_detected!("avx512dq"),
+            "x86-64-v3" => is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2"),
+            name => name == X86_64.name,
+        };
+        #[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
+        false
+    }
+
+    pub fn avx512_emulator(&self) -> Option<std::ffi::OsString> {
+        std::env::var_os(AVX512_EMULATOR).filter(|_| self.name == "x86-64-v4")
+    }
+
     /// Links objects, assembly text or C into `program`.
     pub fn link(&self, inputs: &[&Path], program: &Path, options: &[&str]) -> Outcome {
+        // An emulator of a whole machine does not have this one's libraries.
+        let options = if self.avx512_emulator().is_some() { &["-static", "-Wl,--no-fatal-warnings"] } else { options };
         run(command(self.gcc, ["-O1", "-w", "-Wl,--fatal-warnings", "-o"])
             .arg(program)
             .args(options)
@@ -74,22 +117,27 @@ impl Platform {
     }
 
     pub fn runner(&self, program: &Path) -> Command {
-        let Some(emulator) = self.emulator else { return Command::new(program) };
-        let mut command = command(emulator, ["-L", &format!("/usr/{}", self.triple)]);
-        command.arg(program);
+        let Some((emulator, options)) = self.emulator.split_first() else {
+            return self
+                .avx512_emulator()
+                .map_or_else(|| Command::new(program), |emulator| command(emulator, [program]));
+        };
+        let mut command = command(emulator, options);
+        command.args(["-L", &format!("/usr/{}", self.triple)]).arg(program);
         command
     }
 
-    /// clang, making position-independent IR.
+    /// clang, making position-independent IR. Where its vectorizer would make scalable vectors, that is off.
     pub fn clang(&self, level: &str) -> Command {
-        command("clang-22", [level, "-fPIC", "-emit-llvm", "-w", "-target", self.triple])
+        let mut command = command("clang-22", [level, "-fPIC", "-emit-llvm", "-w", "-target", self.triple, self.march]);
+        command
+            .args(["-mllvm", "-scalable-vectorization=off"].iter().filter(|_| ["sve", "rv64gcv"].contains(&self.name)));
+        command
     }
 
-    /// llc, making a position-independent object. A module that names no CPU gets the one that seldag assumes.
+    /// llc, making a position-independent object.
     pub fn llc(&self, level: &str) -> Command {
-        let mut command = command("llc-22", [level, "-filetype=obj", "-relocation-model=pic", "-mtriple", self.triple]);
-        command.args((self.name == "riscv64").then_some("-mattr=+m,+a,+f,+d,+c"));
-        command
+        command("llc-22", [level, "-filetype=obj", "-relocation-model=pic", "-mtriple", self.triple, self.features])
     }
 }
 

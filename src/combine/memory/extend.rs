@@ -2,11 +2,21 @@
 
 use super::reload;
 use crate::combine::{Found, Handwritten};
-use crate::dag::{Extension, Load, MaskedLoad, NodeId, Opcode, SDValue, low_mask};
+use crate::dag::{Extension, Load, MaskedLoad, NodeId, Opcode, SDValue, ValueType, low_mask};
+use crate::isa::TypeAction;
 use crate::rewrite::Rewriter;
 
 fn extension_of(opcode: Opcode) -> Extension {
     if opcode == Opcode::Sext { Extension::Sign } else { Extension::Zero }
+}
+
+/// Whether the table has this extending load, for `ty` or for each of the whole vectors that it is split into.
+fn has_form(cx: &Rewriter<'_>, opcode: Opcode, ty: ValueType, narrow: ValueType) -> bool {
+    let part = match cx.legality.type_action(ty) {
+        TypeAction::Split { part, count } if part.is_vector() && count * part.lanes() == ty.lanes() => part,
+        _ => ty,
+    };
+    cx.legality.is_legal_from(opcode, part, narrow)
 }
 
 /// `ext(load)` becomes an extending load. Other users of the load get its truncation, which is free.
@@ -19,7 +29,8 @@ pub fn extend_load(cx: &mut Rewriter<'_>, extension: SDValue) -> Found {
     };
     let is_shared = !cx.dag.has_one_use(narrow);
     // A wider signed load would cost the other users the knowledge that their upper bits are clear.
-    if !cx.legality.is_legal_from(kind.load_opcode(), ty, load.memory_type())
+    if !has_form(cx, kind.load_opcode(), ty, load.memory_type())
+        || ty.is_vector() && !cx.legality.allows_lanes(load.memory_type(), load.memory)
         || is_shared && (ty.is_vector() || load.ty.bits() >= 32 && kind == Extension::Sign)
     {
         return None;
@@ -50,7 +61,11 @@ pub fn extend_masked_load(cx: &mut Rewriter<'_>, extension: SDValue) -> Found {
     let MaskedLoad { load, mask, passthrough } =
         sole_masked_load(cx, narrow).filter(|masked| masked.load.extension.is_none())?;
     let kind = extension_of(cx.dag[extension].opcode);
-    if !cx.legality.is_legal_from(kind.masked_load_opcode(), ty, load.ty) || !cx.can_make(kind.opcode(), ty, load.ty) {
+    // An expanding load that extends is for the legalizer to judge.
+    let is_possible =
+        cx.legality.allows_lanes(load.ty, load.memory) && !(cx.is_legalized && load.memory.is_expanding());
+    if !is_possible || !has_form(cx, kind.masked_load_opcode(), ty, load.ty) || !cx.can_make(kind.opcode(), ty, load.ty)
+    {
         return None;
     }
     cx.dag.insert_before(narrow.node());
@@ -75,7 +90,7 @@ pub fn extend_masked_load_in_register(cx: &mut Rewriter<'_>, root: SDValue) -> F
             cx.dag.unsigned_constant(cx.dag.operand(root, 1)) == Some(low_mask(memory_type.lane_bits())),
         ),
     };
-    if !is_from_memory_type || !cx.legality.is_legal_from(kind.masked_load_opcode(), node.ty, memory_type) {
+    if !is_from_memory_type || !has_form(cx, kind.masked_load_opcode(), node.ty, memory_type) {
         return None;
     }
     let mut operands = cx.dag.operands(root.node()).to_vec();

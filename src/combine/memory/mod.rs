@@ -1,17 +1,27 @@
 //! Combines on loads and stores.
 //!
 //! None changes the number, width or order of volatile or atomic accesses, and none touches a byte
-//! that the program did not. A load that replaces one load takes its place in the list and its
-//! place in the chain. Memory is little-endian.
+//! that the program did not. They find what an access depends on by asking the alias query about its
+//! neighbours in the block's list, a bounded number of them, so unrelated accesses in the chain stop
+//! nothing. A load that replaces one load takes its place in the list and its place in the chain.
+//! Memory is little-endian.
 
 mod address;
+mod bytes;
+mod effect;
 mod extend;
-mod merge;
+mod forward;
+mod known;
+mod load_merge;
+mod merge_cost;
 mod narrow;
+mod store_merge;
 
 pub use extend::{extend_load, extend_masked_load, extend_masked_load_in_register};
-pub use merge::StoreMerger;
-pub use narrow::{narrow_scalar_load, narrow_vector_load};
+pub use forward::Forwarder;
+pub use load_merge::merge_loads;
+pub use narrow::{narrow_scalar_load, narrow_shifted_load, narrow_vector_load, truncate_in_store};
+pub use store_merge::StoreMerger;
 
 use crate::dag::{Load, NodeId, SDValue, SelectionDAG};
 

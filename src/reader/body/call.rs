@@ -6,6 +6,7 @@ use crate::dag::{Opcode, ValueType};
 use crate::error::{Error, Result};
 use crate::reader::attributes::{FunctionAttributes, FunctionFlags, calling_convention, parameter_attributes};
 use crate::reader::intrinsic::Intrinsic;
+use crate::reader::lexer::Name;
 use crate::reader::module::{Function, group_number};
 use crate::reader::signature::flatten;
 use crate::reader::types::Type;
@@ -32,16 +33,24 @@ impl<'m, 'a> Body<'_, 'm, 'a> {
         let (result, named) = (self.ty()?, self.read_function_type()?);
 
         let start = self.lexer;
-        let symbol = (start.peek() == b'@').then(|| self.module.symbol(&mut self.lexer)).transpose()?;
+        let symbol = match (start.peek() == b'@').then(|| self.module.symbol(&mut self.lexer)).transpose() {
+            // Since LLVM 21 an intrinsic need not be declared.
+            Err(error) => match { start }.name(b'@')? {
+                Name::Text(name) if name.starts_with(b"llvm.") => {
+                    return self.read_intrinsic_call(Intrinsic::named(&name), &name, start.offset, result);
+                }
+                _ => return Err(error),
+            },
+            Ok(symbol) => symbol,
+        };
         let function: Option<&'m Function<'a>> = symbol.and_then(|symbol| self.module.function(symbol));
         if let Some(name) =
             symbol.map(|symbol| &self.module.module.symbols[symbol].name).filter(|name| name.starts_with(b"llvm."))
         {
-            let intrinsic = function.and_then(|function| function.intrinsic);
             return self.read_intrinsic_call(
-                intrinsic.ok_or_else(|| {
-                    Error::unsupported(format_args!("the intrinsic `{}`", name.escape_ascii())).at(start.offset)
-                })?,
+                function.and_then(|function| function.intrinsic),
+                name,
+                start.offset,
                 result,
             );
         }
@@ -143,7 +152,15 @@ impl<'m, 'a> Body<'_, 'm, 'a> {
         }
     }
 
-    fn read_intrinsic_call(&mut self, intrinsic: Intrinsic, result: Type) -> Result<Value> {
+    fn read_intrinsic_call(
+        &mut self,
+        intrinsic: Option<Intrinsic>,
+        name: &[u8],
+        offset: usize,
+        result: Type,
+    ) -> Result<Value> {
+        let intrinsic = intrinsic
+            .ok_or_else(|| Error::unsupported(format_args!("the intrinsic `{}`", name.escape_ascii())).at(offset))?;
         if intrinsic == Intrinsic::Ignored {
             if self.lexer.peek() != b'(' {
                 return Err(self.lexer.expected("`(`"));

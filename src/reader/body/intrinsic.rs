@@ -45,13 +45,14 @@ impl Body<'_, '_, '_> {
                 let distance = self.builder.dag.node(Opcode::Sext, POINTER, &[distance]);
                 Some(self.builder.dag.binary(Opcode::Add, arguments[0], distance))
             }
-            (Intrinsic::MaskedLoad { expands }, [POINTER, ..]) => {
-                self.masked_operands(arguments, 0, expands).and_then(|(rest, memory)| match *rest {
-                    [mask, passthrough] if self.is_mask_of(mask, passthrough) => {
-                        Some(self.builder.masked_load(arguments[0], mask, passthrough, memory))
-                    }
-                    _ => None,
-                })
+            (Intrinsic::MaskedLoad(spacing), _) => self.masked_load(spacing, arguments),
+            (Intrinsic::Lanes(movement), _) => self.move_lanes(movement, arguments, ty),
+            (Intrinsic::Deinterleave, &[from]) => return Ok(super::vector::deinterleave(dag, arguments[0], from, ty)),
+            (Intrinsic::ActiveLanes, &[a, b]) if a == b && a.is_int() && !a.is_vector() && ty.is_mask() => {
+                super::vector::active_lanes(dag, arguments[0], arguments[1], ty)
+            }
+            (Intrinsic::Reduce(opcode), &[from]) if from.is_vector() && check_domain(opcode, from).is_ok() => {
+                Some(self.builder.reduce(opcode, arguments[0]))
             }
             (Intrinsic::Node(opcode @ (Opcode::Fshl | Opcode::Fshr)), &[a, b, amount])
                 if a == b && b == amount && a.is_int() && !a.lane_bits().is_power_of_two() =>
@@ -66,26 +67,6 @@ impl Body<'_, '_, '_> {
             _ => pure_intrinsic(dag, intrinsic, arguments, &types, ty),
         };
         Ok(value.map(|value| Parts::from_slice(&[value])))
-    }
-
-    fn is_mask_of(&self, mask: SDValue, data: SDValue) -> bool {
-        let ty = self.builder.dag.ty(data);
-        ty.is_vector() && self.builder.dag.ty(mask) == ty.as_bool()
-    }
-
-    /// The arguments after the address, without the alignment that LLVM passed as one before version 22.
-    fn masked_operands<'v>(
-        &self,
-        arguments: &'v [SDValue],
-        address: usize,
-        is_dense: bool,
-    ) -> Option<(&'v [SDValue], MemOperand)> {
-        let (rest, dag) = (arguments.get(address + 1..)?, &*self.builder.dag);
-        let (rest, align) = match rest.split_first() {
-            Some((&align, rest)) if dag.ty(align) == ValueType::I32 => (rest, dag.unsigned_constant(align)?.max(1)),
-            _ => (rest, self.scratch.signature.parameters[address].align),
-        };
-        Some((rest, if is_dense { MemOperand::aligned(align).expanding() } else { MemOperand::aligned(align) }))
     }
 
     fn call_for_each_lane(&mut self, name: &str, arguments: &[SDValue], ty: ValueType) -> Result<Option<SDValue>> {
@@ -133,14 +114,7 @@ impl Body<'_, '_, '_> {
                 let size = self.builder.dag.constant(ValueType::I64, variadics.list_bytes.into());
                 self.builder.copy_memory(arguments[0], arguments[1], size, MemOperand::aligned(8), true)?;
             }
-            (Intrinsic::MaskedStore { compresses }, [_, POINTER, ..]) => {
-                match self.masked_operands(arguments, 1, compresses) {
-                    Some((&[mask], memory)) if self.is_mask_of(mask, arguments[0]) => {
-                        self.builder.masked_store(arguments[0], arguments[1], mask, memory)
-                    }
-                    _ => return Ok(None),
-                }
-            }
+            (Intrinsic::MaskedStore(spacing), _) => return Ok(self.masked_store(spacing, arguments)),
             _ => return Ok(None),
         }
         Ok(Some(()))
@@ -197,9 +171,6 @@ fn pure_intrinsic(
         (Intrinsic::ShiftSaturating(is_signed), &[value, amount]) if first_are(2, Opcode::Shl) => {
             saturating_shift(dag, value, amount, is_signed)
         }
-        (Intrinsic::Reduce(opcode), &[vector]) if types[0].is_vector() && check_domain(opcode, types[0]).is_ok() => {
-            reduce(dag, opcode, vector)
-        }
         (Intrinsic::ReduceInOrder(opcode), &[start, vector])
             if types[1].is_vector() && types[1].lane() == ty && first_are(1, opcode) =>
         {
@@ -225,29 +196,4 @@ fn saturating_shift(dag: &mut SelectionDAG, value: SDValue, amount: SDValue, is_
         limit = dag.binary(Opcode::Xor, highest, sign);
     }
     dag.select(is_exact, shifted, limit)
-}
-
-/// Combines the halves of a vector until two lanes, or an odd number, are left.
-fn reduce(dag: &mut SelectionDAG, opcode: Opcode, mut vector: SDValue) -> SDValue {
-    let ty = dag.ty(vector);
-    if ty.is_mask() && matches!(opcode, Opcode::And | Opcode::Or) {
-        let bits = dag.bitcast(vector, ValueType::int(ty.lanes()));
-        return if opcode == Opcode::And {
-            dag.icmp_constant(IntCond::Eq, bits, -1)
-        } else {
-            dag.icmp_constant(IntCond::Ne, bits, 0)
-        };
-    }
-    let mut lanes = u64::from(ty.lanes());
-    while lanes.is_multiple_of(2) && lanes > 2 {
-        lanes /= 2;
-        let [low, high] =
-            [0, lanes].map(|start| dag.shuffle(vector, vector, &(start..start + lanes).collect::<Vec<_>>()));
-        vector = dag.binary(opcode, low, high);
-    }
-    let first = dag.extract_lane(vector, 0);
-    (1..lanes as u32).fold(first, |total, lane| {
-        let lane = dag.extract_lane(vector, lane);
-        dag.binary(opcode, total, lane)
-    })
 }

@@ -182,7 +182,7 @@ impl Body<'_, '_, '_> {
                     } else {
                         dag.node(Opcode::Splat, dag.ty(address), &[step])
                     };
-                    address = dag.binary(Opcode::Add, address, step);
+                    address = dag.index_pointer(address, step);
                 }
                 _ => {}
             }
@@ -196,7 +196,7 @@ impl Body<'_, '_, '_> {
         let ty = self.value_type()?;
         let variadics = self
             .variadics
-            .filter(|_| self.builder.subtarget.legality.is_legal_type(ty))
+            .filter(|_| self.builder.subtarget.legality.is_legal_type(ty) && self.builder.is_passed_whole(ty))
             .ok_or_else(|| Error::unsupported(format_args!("`va_arg` of {ty}")))?;
         let address = self.builder.next_unnamed_argument(variadics, list, ty);
         Ok(self.builder.load(ty, address, MemOperand::aligned(8)))

@@ -12,6 +12,7 @@ mod instruction;
 mod intrinsic;
 mod locals;
 mod memory;
+mod vector;
 
 use super::attributes::FunctionFlags;
 use super::lexer::{Lexer, Name};

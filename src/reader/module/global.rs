@@ -14,6 +14,7 @@ pub(super) struct Linkage {
     is_external: bool,
     /// `available_externally`: the definition is a copy of one elsewhere.
     pub is_only_for_inlining: bool,
+    is_externally_initialized: bool,
 }
 
 impl Linkage {
@@ -24,6 +25,7 @@ impl Linkage {
             is_local: false,
             is_external: false,
             is_only_for_inlining: false,
+            is_externally_initialized: false,
         };
         loop {
             match lexer.peek_word() {
@@ -43,8 +45,8 @@ impl Linkage {
                 | b"dllimport"
                 | b"dllexport"
                 | b"unnamed_addr"
-                | b"local_unnamed_addr"
-                | b"externally_initialized" => {}
+                | b"local_unnamed_addr" => {}
+                b"externally_initialized" => linkage.is_externally_initialized = true,
                 word @ (b"thread_local" | b"addrspace" | b"ifunc") => {
                     return Err(Error::unsupported(format_args!("`{}`", word.escape_ascii())).at(lexer.offset));
                 }
@@ -153,7 +155,8 @@ impl<'a> ModuleText<'a> {
             b"alias" => SymbolKind::Alias { target: symbol, offset: 0 },
             _ => return Err(keyword.expected("`global`, `constant` or `alias`")),
         };
-        let mut pending = Pending { symbol, offset: lexer.offset, is_aligned: false };
+        let mut pending =
+            Pending { symbol, offset: lexer.offset, is_aligned: false, may_change: linkage.is_externally_initialized };
         skip_type(lexer)?;
         if keyword.at_word("alias") {
             lexer.expect(b',')?;

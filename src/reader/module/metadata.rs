@@ -47,6 +47,9 @@ impl<'a> ModuleText<'a> {
         if name.as_deref() == Some(b"target-abi") && inside.eat(b',') {
             self.abi = metadata_string(&mut inside).map(|abi| (String::from_utf8_lossy(&abi).into_owned(), start));
         }
+        if name.as_deref() == Some(b"SemanticInterposition") && inside.eat(b',') && inside.eat_word("i32") {
+            self.allows_interposition = inside.number().ok() != Some(0);
+        }
         match REFUSED_FLAGS.iter().find(|(known, _)| name.as_deref() == Some(known.as_bytes())) {
             Some((name, harmless))
                 if inside.eat(b',') && inside.eat_word("i32") && inside.number().ok() != Some(*harmless) =>

@@ -18,7 +18,7 @@ use super::types::{NamedTypes, Types};
 use crate::builder::Signature;
 use crate::error::{Error, Result};
 use crate::isa::Subtarget;
-use crate::module::{Module, SymbolId, SymbolKind};
+use crate::module::{Binding, Module, SymbolId, SymbolKind};
 
 /// A function, declared or defined.
 pub struct Function<'a> {
@@ -58,6 +58,8 @@ struct Pending {
     symbol: SymbolId,
     offset: usize,
     is_aligned: bool,
+    /// Something outside the program may give it another value.
+    may_change: bool,
 }
 
 /// A module's text, and all that is known of it.
@@ -79,6 +81,8 @@ pub struct ModuleText<'a> {
     /// For each function, the blocks whose addresses are taken.
     pub(super) labels: HashMap<SymbolId, HashMap<Name<'a>, (SymbolId, usize)>>,
     variables: Vec<Pending>,
+    /// Another library's definition of a symbol may differ from this module's, and take its place.
+    allows_interposition: bool,
     aliases: Vec<Pending>,
     /// `llvm.global_ctors` and `llvm.global_dtors`: where each starts, and whether it is for exit.
     initializer_lists: Vec<(usize, bool)>,
@@ -101,6 +105,7 @@ impl<'a> ModuleText<'a> {
             branch_weights: HashMap::new(),
             labels: HashMap::new(),
             variables: Vec::new(),
+            allows_interposition: false,
             aliases: Vec::new(),
             initializer_lists: Vec::new(),
         };
@@ -129,8 +134,7 @@ impl<'a> ModuleText<'a> {
                 function.attributes.merge(group);
             }
             let name = &self.module.symbols[function.symbol].name;
-            function.intrinsic =
-                name.strip_prefix(b"llvm.").and_then(|name| Intrinsic::named(std::str::from_utf8(name).ok()?));
+            function.intrinsic = Intrinsic::named(name);
             let mut signature = Signature::default();
             match parse_header(&mut Lexer::new(self.text, function.header), &mut types, &mut signature, |_, _| {}) {
                 Ok(_) => function.signature = Some(signature),
@@ -210,9 +214,13 @@ impl<'a> ModuleText<'a> {
             );
         }
         for (pending, (data, align)) in self.variables.iter().zip(variables) {
+            let symbol = &mut self.module.symbols[pending.symbol];
+            let may_be_replaced = symbol.binding == Binding::Weak || self.allows_interposition && !symbol.is_local;
+            symbol.final_variable = (symbol.kind == SymbolKind::Constant && !pending.may_change && !may_be_replaced)
+                .then_some(self.module.variables.len() as u32);
             if !pending.is_aligned {
                 // The System V ABI promises this of large arrays.
-                self.module.symbols[pending.symbol].align = if data.size() >= 16 { align.max(16) } else { align };
+                symbol.align = if data.size() >= 16 { align.max(16) } else { align };
             }
             self.module.variables.push((pending.symbol, data));
         }

@@ -42,7 +42,7 @@ pub static TARGET: Target = Target {
     },
     custom: rules::expand,
     select: rules::select,
-    peephole: |_| {},
+    improve: |_| {},
     layout: LayoutRules {
         frame: |shape, code| FRAME.build(shape, code),
         append: expand::append,
@@ -59,7 +59,14 @@ pub static TARGET: Target = Target {
         absolute: [elf::R_AARCH64_ABS32, elf::R_AARCH64_ABS64],
         relative: [elf::R_AARCH64_PREL32, elf::R_AARCH64_PREL64],
         call: None,
-        identify: |_| Identity::default(),
+        identify: |features| Identity {
+            directives: if features.contains(FEATURE_SVE) {
+                "\t.arch armv8.2-a+sve\n".to_owned()
+            } else {
+                String::new()
+            },
+            ..Identity::default()
+        },
         entry_frame_offset: 0,
         return_address: 30,
     },

@@ -4,6 +4,7 @@ pub use super::address::at;
 use super::tables::{Condition, XZR};
 use crate::dag::{IntCond, Opcode, SDValue, SelectionDAG, ValueType};
 use crate::isa::Reg;
+use crate::machine::Address;
 use crate::select::Selector;
 pub use crate::target::helpers::*;
 
@@ -36,6 +37,19 @@ pub fn is_in_flags(dag: &SelectionDAG, value: SDValue) -> bool {
     use Opcode::*;
     matches!(dag[value].opcode, Icmp | Fcmp | UaddOverflows | SaddOverflows | SsubOverflows)
         || matches!(dag[value].opcode, And | Or | Xor) && dag.has_one_use(value)
+}
+
+pub fn plain_address(cx: &mut Selector<'_>, value: SDValue) -> Address {
+    cx.base_and_offset(value, false, |_| true)
+}
+
+pub fn word_after(address: Address) -> Address {
+    Address { displacement: address.displacement + 8, ..address }
+}
+
+pub fn pooled_lane_bits(cx: &mut Selector<'_>, ty: ValueType) -> Address {
+    let size = ty.lane().bytes();
+    cx.pool_address((0..ty.bytes()).map(|byte| u8::from(byte % size == 0) << (byte / size % 8)).collect())
 }
 
 pub fn zero(_: &mut Selector<'_>) -> Reg {

@@ -3,17 +3,16 @@
 use object::elf;
 
 use super::compress::compress;
-use super::tables::{BCC, Condition, FAR_JUMP, J, T6, ZERO};
+use super::tables::{BCC, Condition, DESCRIPTION, FAR_JUMP, J, T6, ZERO};
 use crate::dag::ValueType;
 use crate::emit::CodeBuffer;
 use crate::isa::{Features, Reg};
 use crate::machine::{Address, Anchor, Branch, Inst};
 pub use crate::rewrite::helpers::bits;
 
-/// Both classes are declared in the order of their encodings.
 #[inline]
 pub fn number(reg: Reg) -> i128 {
-    reg.number() as i128 & 31
+    DESCRIPTION.registers[reg.number()].encoding.into()
 }
 
 pub fn word_form(ty: ValueType) -> i128 {
@@ -63,6 +62,10 @@ pub fn r_type(buffer: &mut CodeBuffer, code: i128, result: Reg, first: Reg, seco
 #[inline]
 pub fn i_type(buffer: &mut CodeBuffer, code: i128, result: Reg, source: Reg, immediate: i128) {
     word(buffer, code | number(result) << 7 | number(source) << 15 | immediate << 20);
+}
+
+pub fn vector_unary(buffer: &mut CodeBuffer, code: i128, result: Reg, source: Reg) {
+    r_type(buffer, code, result, ZERO, source);
 }
 
 /// An access whose offset is in `word`, or is the lower part of the address that the last instruction began.
@@ -179,4 +182,10 @@ pub fn skip_if(buffer: &mut CodeBuffer, code: i128, a: Reg, b: Reg, skipped: i12
     let skipped_size = if can_compress(buffer.features) && compress(skipped as u32).is_some() { 2 } else { 4 };
     branch(buffer, code, a, b, Branch { distance: i64::from(size) + skipped_size, size });
     word(buffer, skipped);
+}
+
+/// Only compressed code can leave half a word to fill.
+pub fn pad(bytes: &mut Vec<u8>, count: usize) {
+    bytes.extend([1, 0].into_iter().cycle().take(count % 4));
+    bytes.extend(0x13_u32.to_le_bytes().into_iter().cycle().take(count / 4 * 4));
 }

@@ -34,6 +34,13 @@ fn load_constant(code: &mut Vec<Inst>, result: Reg, value: i64) {
     }
 }
 
+/// In instructions.
+pub fn constant_cost(value: i64) -> usize {
+    let mut code = Vec::new();
+    load_constant(&mut code, T6, value);
+    code.len()
+}
+
 fn add_offset(code: &mut Vec<Inst>, result: Reg, base: Reg, offset: i64) {
     if fits(offset) {
         return code.push(with_immediate(ADDI_I64, result, base, offset));
@@ -53,6 +60,17 @@ pub fn append(code: &mut Vec<Inst>, inst: Inst) {
     let (result, address, offset) = (inst.regs[0], inst.address(), i64::from(inst.displacement));
     match (inst.opcode, DESCRIPTION.instructions[usize::from(inst.opcode)].memory_bytes) {
         (LI, _) => load_constant(code, result, inst.imm),
+        (VUNDEFINED, _) => {}
+        (VCONSTANT, _) if (-16..16).contains(&inst.imm) => code.push(Inst { opcode: VMV_I, ..inst }),
+        (VCONSTANT, _) => {
+            load_constant(code, T6, inst.imm);
+            code.push(Inst::unary(VMV_X, result, T6));
+        }
+        // A vector access has a base and no more.
+        (_, 9..) if address.anchor != Anchor::None || offset != 0 => {
+            append(code, Inst::unary(LEA, T6, Reg::NONE).with_address(address));
+            code.push(inst.with_address(Address { base: T6, ..Address::at(Anchor::None) }));
+        }
         (LEA, _) if address.anchor == Anchor::None => add_offset(code, result, address.base, offset),
         (LEA, _) => {
             load_upper_part(code, result, address);

@@ -7,12 +7,13 @@ use crate::emit::Identity;
 use crate::isa::Features;
 
 /// In their canonical order, with their versions. Zicond is left out: GNU ld before 2.41 refuses its name.
-const EXTENSIONS: [(Features, &str); 9] = [
+const EXTENSIONS: [(Features, &str); 10] = [
     (FEATURE_M, "m2p0"),
     (FEATURE_A, "a2p1"),
     (FEATURE_F, "f2p2"),
     (FEATURE_D, "d2p2"),
     (FEATURE_C, "c2p0"),
+    (FEATURE_V, "v1p0"),
     (FEATURE_F, "zicsr2p0"),
     (FEATURE_ZBA, "zba1p0"),
     (FEATURE_ZBB, "zbb1p0"),

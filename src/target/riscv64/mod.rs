@@ -5,6 +5,7 @@ mod encode;
 mod expand;
 mod identity;
 mod select;
+mod vector_state;
 
 use object::elf;
 
@@ -34,7 +35,7 @@ pub static TARGET: Target = Target {
     variadics: Variadics { list_bytes: 8, stack_field: 0, banks: &[] },
     custom: rules::expand,
     select: rules::select,
-    peephole: |_| {},
+    improve: vector_state::place_settings,
     layout: LayoutRules {
         frame: |shape, code| FRAME.build(shape, code),
         append: expand::append,
@@ -48,7 +49,7 @@ pub static TARGET: Target = Target {
         architecture: object::Architecture::Riscv64,
         encode: encodings::encode,
         branch_size: encode::branch_size,
-        pad: |bytes, count| bytes.extend(0x13_u32.to_le_bytes().into_iter().cycle().take(count)),
+        pad: encode::pad,
         print_address,
         function_align: 4,
         absolute: [elf::R_RISCV_32, elf::R_RISCV_64],
@@ -75,6 +76,9 @@ fn print_address(printer: &mut Printer<'_>, Address { anchor, base, displacement
 /// Many samples get the operands that a compressed form needs.
 fn make_sample_valid(inst: &mut Inst, round: usize) {
     let info = &DESCRIPTION.instructions[usize::from(inst.opcode)];
+    if (info.fixed_uses | info.fixed_defs).contains(V0) {
+        inst.regs.iter_mut().filter(|reg| **reg == V0).for_each(|reg| *reg = V8);
+    }
     if info.memory_bytes > 0 || inst.opcode == LEA {
         let Address { anchor, base, displacement, .. } = inst.address();
         let base = if anchor != Anchor::None {
@@ -96,6 +100,10 @@ fn make_sample_valid(inst: &mut Inst, round: usize) {
             4 if info.classes[2].is_some() => inst.regs[1 + round % 2] = ZERO,
             _ => {}
         }
+    } else if info.is(crate::isa::InstInfo::EARLY) {
+        let result = inst.regs[0];
+        let sources = inst.regs[1 + usize::from(info.is(crate::isa::InstInfo::TIED))..].iter_mut();
+        sources.filter(|source| **source == result).for_each(|source| *source = if result == V2 { V4 } else { V2 });
     } else if inst.opcode == BCC && round % 4 < 2 {
         inst.regs[2] = ZERO;
     }

@@ -2,7 +2,7 @@
 
 use super::expand::fits;
 use super::tables::{Condition, ZERO};
-use crate::dag::{IntCond, Opcode, SDValue};
+use crate::dag::{IntCond, Opcode, SDValue, SelectionDAG, ValueType};
 use crate::isa::Reg;
 use crate::machine::Address;
 use crate::select::Selector;
@@ -21,6 +21,18 @@ pub fn int_condition(condition: IntCond) -> Condition {
 
 pub fn is_reversed(condition: IntCond) -> bool {
     matches!(condition.unsigned(), IntCond::Ugt | IntCond::Ule)
+}
+
+pub fn byte_type(ty: ValueType) -> ValueType {
+    ValueType::I8.vector(ty.bytes())
+}
+
+pub fn is_long_constant(value: i128) -> bool {
+    i32::try_from(value).is_err() && super::expand::constant_cost(value as i64) > 3
+}
+
+pub fn alignment(dag: &SelectionDAG, access: SDValue) -> i128 {
+    dag.mem_operand(access.node()).align().into()
 }
 
 pub fn at(cx: &mut Selector<'_>, value: SDValue) -> Address {

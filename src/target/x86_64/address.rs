@@ -3,11 +3,16 @@
 //! An anchor with no register is reached relative to the instruction. With a register it is an
 //! absolute address, which only a program linked at a fixed address can use.
 
+use super::tables::XMM0;
 use crate::dag::{NodeFlags, Opcode, SDValue};
 use crate::emit::Printer;
 use crate::isa::Reg;
 use crate::machine::{Address, Anchor};
 use crate::select::Selector;
+
+/// Marks on `scale`: the index is a vector of 32 or 64 bytes.
+pub const YMM_INDEX: u8 = 0x40;
+pub const ZMM_INDEX: u8 = 0x80;
 
 const MAX_DEPTH: u32 = 3;
 /// The small code model leaves this much room round every symbol.
@@ -136,6 +141,19 @@ pub fn scaled_sum(cx: &mut Selector<'_>, value: SDValue, scale: i128) -> Address
     Address { base: reg, index: reg, scale: scale as u8, ..Address::at(Anchor::None) }
 }
 
+/// Takes a base that all lanes share, and a scale, out of a vector of addresses.
+pub fn lane_addresses(cx: &mut Selector<'_>, value: SDValue) -> Address {
+    let dag = cx.dag;
+    let shared = |&[a, b]: &[SDValue; 2]| Some((dag.matching(a, Opcode::Splat)?[0], b));
+    let terms = dag.matching(value, Opcode::Add).filter(|_| cx.can_fold(value));
+    let split = terms.and_then(|terms| [[terms[0], terms[1]], [terms[1], terms[0]]].iter().find_map(shared));
+    let (base, index) = split.map_or((Reg::NONE, value), |(base, index)| (cx.reg(base), index));
+    let shift = dag.matching(index, Opcode::Shl).and_then(|shift| Some((shift[0], dag.unsigned_constant(shift[1])?)));
+    let (index, amount) = shift.filter(|&(_, amount)| amount <= 3).unwrap_or((index, 0));
+    let mark = [0, YMM_INDEX, ZMM_INDEX][dag.ty(value).bytes() as usize / 32];
+    Address { base, index: cx.reg(index), scale: 1 << amount | mark, ..Address::at(Anchor::None) }
+}
+
 pub fn print(printer: &mut Printer<'_>, address: Address) {
     match address.anchor {
         Anchor::None if address.displacement == 0 && address.has_registers() => &mut *printer,
@@ -149,7 +167,9 @@ pub fn print(printer: &mut Printer<'_>, address: Address) {
             printer.register(address.base, u8::MAX);
         }
         if address.index != Reg::NONE {
-            printer.str(",").register(address.index, u8::MAX).str(",").show(address.scale);
+            let spelling =
+                if address.index >= XMM0 && address.index.is_physical() { address.scale / YMM_INDEX } else { u8::MAX };
+            printer.str(",").register(address.index, spelling).str(",").show(address.scale % YMM_INDEX);
         }
         printer.str(")");
     } else if address.anchor != Anchor::None {

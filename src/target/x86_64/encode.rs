@@ -4,6 +4,7 @@
 use object::elf;
 
 use super::tables::{JMP, RAX};
+pub use super::vex::*;
 use crate::dag::ValueType;
 use crate::emit::CodeBuffer;
 use crate::isa::{Features, Reg};
@@ -28,11 +29,23 @@ impl From<Address> for Operand {
     }
 }
 
+impl Operand {
+    /// The bits X and B, which extend the numbers of its registers.
+    #[inline]
+    pub(super) fn upper_bits(self) -> u8 {
+        let upper = |reg: Reg| if reg == Reg::NONE { 0 } else { code(reg) >> 3 };
+        match self {
+            Self::Register(reg) => upper(reg),
+            Self::Memory(address) => upper(address.index) << 1 | upper(address.base),
+        }
+    }
+}
+
 const REX: u8 = 0x40;
 
-/// Both classes are declared in the order of their sixteen encodings.
+/// Each class is declared in the order of its encodings, from a multiple of sixteen.
 #[inline]
-fn code(reg: Reg) -> u8 {
+pub(super) fn code(reg: Reg) -> u8 {
     reg.number() as u8 & 15
 }
 
@@ -78,7 +91,9 @@ fn relocated(buffer: &mut CodeBuffer, kind: elf::RelocationType, address: Addres
     buffer.bytes.extend_from_slice(&[0; 4]);
 }
 
-fn memory(buffer: &mut CodeBuffer, field: u8, address: Address) {
+/// A displacement of one byte counts in `unit`s.
+#[inline]
+fn memory(buffer: &mut CodeBuffer, field: u8, address: Address, unit: i32) {
     let Address { anchor, base, index, scale, displacement } = address;
     if anchor != Anchor::None && !address.has_registers() {
         buffer.bytes.push(field | 5);
@@ -90,8 +105,9 @@ fn memory(buffer: &mut CodeBuffer, field: u8, address: Address) {
     }
     // Base 5 without a displacement means no base, and r/m 4 means that a SIB byte follows.
     let low = if base == Reg::NONE { 5 } else { code(base) & 7 };
-    let (mode, size) = match i8::try_from(displacement) {
+    let (mode, size) = match i8::try_from(displacement >> unit.trailing_zeros()) {
         _ if base == Reg::NONE => (0, 4),
+        _ if displacement & (unit - 1) != 0 => (0x80, 4),
         Ok(0) if anchor == Anchor::None && low != 5 => (0, 0),
         Ok(_) if anchor == Anchor::None => (0x40, 1),
         _ => (0x80, 4),
@@ -106,24 +122,24 @@ fn memory(buffer: &mut CodeBuffer, field: u8, address: Address) {
     match size {
         _ if anchor != Anchor::None => relocated(buffer, elf::R_X86_64_32S, address),
         0 => {}
-        1 => buffer.bytes.push(displacement as u8),
+        1 => buffer.bytes.push((displacement >> unit.trailing_zeros()) as u8),
         _ => buffer.bytes.extend_from_slice(&displacement.to_le_bytes()),
     }
 }
 
-fn with_modrm(buffer: &mut CodeBuffer, ty: ValueType, bytes: u32, field: u8, operand: Operand, rex: u8) {
-    let high = |reg: Reg| if reg == Reg::NONE { 0 } else { code(reg) >> 3 };
-    let rex = rex | (field >> 3) << 2 | if ty == ValueType::I8 { byte_rex(operand) } else { 0 };
+/// ModRM, and what follows it for an address.
+#[inline]
+pub(super) fn modrm_bytes(buffer: &mut CodeBuffer, field: u8, operand: Operand, unit: i32) {
     match operand {
-        Operand::Register(reg) => {
-            opcode(buffer, ty, bytes, rex | high(reg));
-            buffer.bytes.push(0xc0 | (field & 7) << 3 | code(reg) & 7);
-        }
-        Operand::Memory(address) => {
-            opcode(buffer, ty, bytes, rex | high(address.index) << 1 | high(address.base));
-            memory(buffer, (field & 7) << 3, address);
-        }
+        Operand::Register(reg) => buffer.bytes.push(0xc0 | (field & 7) << 3 | code(reg) & 7),
+        Operand::Memory(address) => memory(buffer, (field & 7) << 3, address, unit),
     }
+}
+
+fn with_modrm(buffer: &mut CodeBuffer, ty: ValueType, bytes: u32, field: u8, operand: Operand, rex: u8) {
+    let rex = rex | (field >> 3) << 2 | operand.upper_bits() | if ty == ValueType::I8 { byte_rex(operand) } else { 0 };
+    opcode(buffer, ty, bytes, rex);
+    modrm_bytes(buffer, field, operand, 1);
 }
 
 #[inline]

@@ -4,7 +4,10 @@ mod address;
 mod encode;
 mod frame;
 mod peephole;
+mod samples;
 mod select;
+mod upper_halves;
+mod vex;
 
 use object::elf;
 
@@ -29,9 +32,12 @@ pub static TARGET: Target = Target {
     },
     custom: rules::expand,
     select: rules::select,
-    peephole: peephole::improve,
+    improve: |function| {
+        function.blocks.iter().for_each(|block| peephole::improve(&mut function.insts[block.range()]));
+        upper_halves::clear_before_leaving(function);
+    },
     layout: LayoutRules { frame: frame::build, append: Vec::push, loop_align: 16, reach: None },
-    make_sample_valid: |_, _| {},
+    make_sample_valid: samples::make_valid,
     format: CodeFormat {
         architecture: object::Architecture::X86_64,
         encode: encode::instruction,

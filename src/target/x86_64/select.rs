@@ -1,8 +1,8 @@
 //! The helpers that `targets/x86_64/helpers.tdl` declares for selection.
 
-pub use super::address::{address, offset_address, scaled_sum, sum_address};
+pub use super::address::{address, lane_addresses, offset_address, scaled_sum, sum_address};
 use super::tables::Condition;
-use crate::dag::{IntCond, Opcode, SDValue, SelectionDAG, ValueType};
+use crate::dag::{FloatCond, IntCond, Opcode, SDValue, SelectionDAG, ValueType};
 use crate::machine::Address;
 use crate::select::Selector;
 pub use crate::target::helpers::*;
@@ -14,6 +14,22 @@ pub fn int_condition(condition: IntCond) -> Condition {
 
 pub fn opposite(condition: Condition) -> Condition {
     Condition::ALL[condition as usize ^ 1]
+}
+
+pub fn int_test(condition: IntCond) -> i128 {
+    [0, 4, 1, 2, 6, 5][condition.unsigned() as usize]
+}
+
+pub fn float_test(condition: FloatCond) -> i128 {
+    [11, 0, 14, 13, 1, 2, 12, 7, 3, 8, 6, 5, 9, 10, 4, 15][condition as usize]
+}
+
+pub fn lane_order(dag: &SelectionDAG, constant: SDValue) -> i128 {
+    (0..4).map(|lane| i128::from(dag.constant_lane(constant, lane).unwrap_or(0) & 3) << (2 * lane)).sum()
+}
+
+pub fn has_small_pairs(dag: &SelectionDAG, vector: SDValue) -> bool {
+    dag.even_lane_sign_bits(vector) > 0
 }
 
 pub fn is_address_sum(dag: &SelectionDAG, sum: SDValue) -> bool {
@@ -30,5 +46,12 @@ pub fn is_address_sum(dag: &SelectionDAG, sum: SDValue) -> bool {
 }
 
 pub fn pooled_splat(cx: &mut Selector<'_>, ty: ValueType, lane: i128) -> Address {
-    cx.pool_address(lane.to_le_bytes()[..ty.lane().bytes() as usize].iter().copied().cycle().take(16).collect())
+    cx.pool_address(
+        lane.to_le_bytes()[..ty.lane().bytes() as usize]
+            .iter()
+            .copied()
+            .cycle()
+            .take(if ty.bytes() > 16 { 32 } else { 16 })
+            .collect(),
+    )
 }

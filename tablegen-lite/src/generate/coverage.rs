@@ -62,15 +62,15 @@ pub fn shadows(earlier: &Instance<'_>, later: &Instance<'_>) -> bool {
 
 /// Every entry with `action` needs a rule for its operation and types that its features allow.
 pub fn check_patterns_exist(model: &Model, action: &str, instances: &[Instance<'_>]) -> Checked<()> {
-    let allows = |key: &Option<Ty>, ty: Option<Type>| !matches!(key, Some(Ty::Known(known)) if ty.is_some_and(|ty| *known != ty));
+    let known = |key: &Option<Ty>| if let Some(Ty::Known(ty)) = key { Some(*ty) } else { None };
+    let required = model.machine.feature_set(&model.machine.required_features)?;
     for entry in model.legality.iter().filter(|entry| entry.action.text == action) {
         let cell = &entry.cell;
-        let from = cell.from.map(|lane| Type { lanes: cell.ty.lanes, ..lane });
         let serves = |each: &Instance<'_>| {
             each.root == Some(&cell.operation)
-                && allows(&each.keys.ty, Some(cell.ty))
-                && allows(&each.keys.from, from)
-                && each.features & !entry.features == 0
+                && known(&each.keys.ty).is_none_or(|ty| ty == cell.ty)
+                && known(&each.keys.from).zip(cell.from).is_none_or(|(ty, lane)| ty.lane() == lane)
+                && each.features & !(entry.features | required) == 0
         };
         let is_only_a_row = model.find_node(&cell.operation).is_some_and(|node| node.is("leaf"));
         if !is_only_a_row && !instances.iter().any(serves) {

@@ -75,6 +75,7 @@ impl<'a> Scope<'a> {
             terms.push(match &operand.kind {
                 OperandKind::Immediate { .. } => self.of_kind(argument, "int")?,
                 OperandKind::Condition(owner) => self.of_kind(argument, &owner.text)?,
+                OperandKind::Shape => self.of_kind(argument, "type")?,
                 _ => self.term(argument, None)?,
             });
         }
@@ -82,7 +83,15 @@ impl<'a> Scope<'a> {
             self.put_load_second(&mut terms);
         }
         let inst = self.fresh();
-        self.body += &format!("let mut {inst} = Inst::new({});\n", instruction.constant());
+        let forms = self.model.instructions.iter().filter(|other| other.is_form_of(instruction)).skip(1);
+        let opcode = forms.fold(instruction.constant(), |earlier, form| {
+            format!(
+                "if cx.features.contains(Features({:#x})) {{ {} }} else {{ {earlier} }}",
+                form.features,
+                form.constant()
+            )
+        });
+        self.body += &format!("let mut {inst} = Inst::new({opcode});\n");
         for ((operand, term), argument) in operands.iter().zip(&terms).zip(arguments) {
             let statement = self.set_operand(&inst, operand, term, argument)?;
             self.body += &statement;
@@ -150,6 +159,7 @@ impl<'a> Scope<'a> {
                 }
                 format!("{inst}.{} = {code} as _;\n", if *is_second { "displacement" } else { "imm" })
             }
+            (OperandKind::Shape, _) => format!("{inst}.shape = {code};\n"),
             (OperandKind::Condition(_), _) => format!("{inst}.cond = {code} as u8;\n"),
             (_, kind) => return place.span.fail(format!("expected an address, found {}", kind.name())),
         })

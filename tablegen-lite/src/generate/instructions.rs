@@ -34,9 +34,14 @@ fn operand_piece(model: &Model, operand: &Operand, chosen: Option<usize>) -> Str
                 list(model.members(&name.text).unwrap_or_default().iter().map(|member| format!("{:?}", member.text)))
             )
         }
+        OperandKind::Shape => "Piece::Text(\"\")".to_owned(),
         OperandKind::Label => "Piece::Label".to_owned(),
         OperandKind::Symbol => "Piece::Symbol".to_owned(),
     }
+}
+
+fn text_piece(text: &str) -> String {
+    format!("Piece::Text({:?})", text.replace("}}", "}"))
 }
 
 fn syntax(model: &Model, instruction: &Instruction) -> Checked<String> {
@@ -44,8 +49,14 @@ fn syntax(model: &Model, instruction: &Instruction) -> Checked<String> {
     let mut pieces = Vec::new();
     let mut rest = template.text.as_str();
     while let Some((before, after)) = rest.split_once('{') {
+        // A brace that is doubled stands for itself.
+        if let Some(after) = after.strip_prefix('{') {
+            pieces.push(text_piece(&format!("{before}{{")));
+            rest = after;
+            continue;
+        }
         let (name, after) = after.split_once('}').ok_or_else(|| template.span.fault("a `{` is not closed"))?;
-        pieces.push(format!("Piece::Text({before:?})"));
+        pieces.push(text_piece(before));
         let (name, chosen) = name.split_once(':').map_or((name, None), |(name, number)| (name, number.parse().ok()));
         let operand = instruction.outputs.iter().chain(&instruction.operands).find(|operand| operand.name.text == name);
         pieces.push(match (operand, &instruction.family) {
@@ -61,7 +72,7 @@ fn syntax(model: &Model, instruction: &Instruction) -> Checked<String> {
         });
         rest = after;
     }
-    pieces.push(format!("Piece::Text({rest:?})"));
+    pieces.push(text_piece(rest));
     Ok(list(pieces.into_iter().filter(|piece| piece != "Piece::Text(\"\")")))
 }
 
@@ -79,7 +90,7 @@ fn row(model: &Model, instruction: &Instruction) -> Checked<String> {
     for operand in instruction.outputs.iter().chain(&instruction.operands) {
         match operand.kind {
             OperandKind::Register { ty, slot } => {
-                width.get_or_insert(ty.bytes());
+                width = width.max(Some(ty.bytes()).filter(|_| width.is_none() || ty.lanes > 0));
                 classes[slot] = model.machine.class_of(ty);
                 memory_twin = memory_twin.or(operand.either.then_some(slot));
             }
@@ -124,6 +135,7 @@ pub fn encoder(model: &Model) -> Checked<String> {
                     (format!("i128::from(inst.{})", if *is_second { "displacement" } else { "imm" }), Kind::Int)
                 }
                 OperandKind::Condition(_) => ("i128::from(inst.cond)".to_owned(), Kind::Int),
+                OperandKind::Shape => ("inst.shape".to_owned(), Kind::Type(Ty::Computed("inst.shape".to_owned()))),
                 OperandKind::Label => ("inst.branch()".to_owned(), Kind::Label),
             };
             scope.bind(&operand.name, Term { code, kind })?;

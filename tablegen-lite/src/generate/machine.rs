@@ -2,7 +2,7 @@
 
 use super::list;
 use crate::model::Model;
-use crate::model::instruction::OperandKind;
+use crate::model::instruction::{Instruction, OperandKind};
 use crate::model::machine::Class;
 use crate::model::types::Type;
 use crate::source::Checked;
@@ -17,34 +17,39 @@ fn optional(register: Option<usize>) -> String {
 }
 
 pub fn register_set(indices: &[usize]) -> String {
-    format!("RegSet({:#x})", indices.iter().fold(0u64, |set, index| set | 1 << index))
+    format!("RegSet({:#x})", indices.iter().fold(0u128, |set, index| set | 1 << index))
 }
 
 fn texts(names: &[Name]) -> String {
     list(names.iter().map(|name| format!("{:?}", name.text)))
 }
 
-/// The instructions of `class` that have `role`, as `(bytes, opcode)` from narrow to wide.
+/// The instructions of `class` that have `role`, from narrow to wide, later forms first.
 fn role_table(model: &Model, class: &Class, role: &str, target: &Name) -> Checked<String> {
-    let mut found: Vec<(u32, String)> = Vec::new();
+    let mut found: Vec<(u32, &Instruction)> = Vec::new();
     for instruction in model.instructions.iter().filter(|instruction| instruction.roles.contains(&role)) {
         found.extend(instruction.outputs.iter().chain(&instruction.operands).find_map(|operand| match operand.kind {
-            OperandKind::Register { ty, .. } if class.types.contains(&ty) => Some((ty.bytes(), instruction.constant())),
+            OperandKind::Register { ty, .. } if class.types.contains(&ty) => Some((ty.bytes(), instruction)),
             _ => None,
         }));
     }
-    found.sort_by_key(|(bytes, _)| *bytes);
-    found.dedup_by_key(|(bytes, _)| *bytes);
-    if let Some(ty) = class.types.iter().find(|ty| found.last().is_none_or(|(widest, _)| ty.bytes() > *widest)) {
+    found.sort_by_key(|(bytes, instruction)| (*bytes, std::cmp::Reverse(instruction.earlier_forms)));
+    let is_served = |ty: Type| {
+        found.iter().any(|(bytes, each)| *bytes >= ty.bytes() && each.features & !model.machine.features_of(ty) == 0)
+    };
+    if let Some(ty) = class.types.iter().find(|ty| !is_served(**ty)) {
         return target.span.fail(format!("no `{role}` instruction is wide enough for {ty}"));
     }
-    Ok(list(found.iter().map(|(bytes, opcode)| format!("({bytes}, {opcode})"))))
+    Ok(list(found.iter().map(|(bytes, each)| {
+        format!("Mover {{ bytes: {bytes}, opcode: {}, features: Features({:#x}) }}", each.constant(), each.features)
+    })))
 }
 
 fn class(model: &Model, class: &Class, target: &Name) -> Checked<String> {
     Ok(format!(
-        "RegClass {{ types: &{}, sizes: &{}, order: &{}, members: {}, preserved_bytes: {}, copies: &{}, reloads: &{}, spills: &{} }}\n",
+        "RegClass {{ types: &{}, type_features: &{}, sizes: &{}, order: &{}, members: {}, preserved_bytes: {}, copies: &{}, reloads: &{}, spills: &{} }}\n",
         list(class.types.iter().map(|ty| ty.rust())),
+        list(class.types.iter().map(|&ty| format!("Features({:#x})", model.machine.features_of(ty)))),
         list(&class.sizes),
         registers(&class.order),
         register_set(&class.order),
@@ -81,7 +86,7 @@ pub fn description(model: &Model) -> Checked<String> {
     });
     text += &format!(
         "pub static DESCRIPTION: Description = Description {{\nname: {:?},\nfeatures: &{},\nrequired_features: Features({:#x}),\n\
-         unused_features: &{},\ndata_layout: &{},\ncheap_constants: {:?},\ncpus: &{},\nregisters: &{},\nclasses: &{},\nlegality: &{},\ninstructions: INSTRUCTIONS,\njump: {},\n",
+         unused_features: &{},\ndata_layout: &{},\ncheap_constants: {:?},\nvector_setup_cost: {},\ncpus: &{},\nregisters: &{},\nclasses: &{},\nlegality: &{},\ninstructions: INSTRUCTIONS,\njump: {},\n",
         target.text,
         list(
             machine
@@ -93,6 +98,7 @@ pub fn description(model: &Model) -> Checked<String> {
         texts(&machine.unused_features),
         texts(&machine.data_layout),
         -(1i64 << (machine.cheap_constant_bits - 1))..1 << (machine.cheap_constant_bits - 1),
+        machine.vector_setup_cost,
         list(machine.cpus.iter().map(|(name, set)| format!("({:?}, Features({set:#x}))", name.text))),
         list(machine.registers.iter().map(|r| format!(
             "RegInfo {{ encoding: {}, dwarf: {}, names: &{} }}\n",

@@ -2,6 +2,9 @@
 //!
 //! Operands get their places in the machine instruction record here: register slot 0 is the
 //! result, sources follow, and an address takes the last two slots.
+//!
+//! A name that is declared again, with the same operands and more features, is a later *form* of the
+//! instruction, which takes the place of the earlier ones where those features are present.
 
 use super::Model;
 use super::machine::FeatureSet;
@@ -11,7 +14,7 @@ use crate::source::Checked;
 use crate::syntax::ast::{self, Name, Step};
 
 /// Properties that become flags of the instruction in Rust.
-pub const FLAGS: [&str; 10] = [
+pub const FLAGS: [&str; 11] = [
     "tied",
     "commutative",
     "sets_flags",
@@ -22,6 +25,7 @@ pub const FLAGS: [&str; 10] = [
     "terminator",
     "leaves",
     "dependent",
+    "early",
 ];
 /// Properties that give an instruction a job in the shared code.
 pub const ROLES: [&str; 4] = ["copy", "reload", "spill", "jump"];
@@ -48,6 +52,8 @@ pub enum OperandKind {
     },
     /// A member of the named enum.
     Condition(Name),
+    /// A type, which goes with the instruction for the target's own use.
+    Shape,
     Label,
     Symbol,
 }
@@ -64,6 +70,8 @@ pub struct Instruction {
     pub name: Name,
     pub family: Option<(String, Type)>,
     pub is_memory_form: bool,
+    /// How many forms of it come before.
+    pub earlier_forms: usize,
     pub operands: Vec<Operand>,
     pub outputs: Vec<Operand>,
     pub syntax: Name,
@@ -78,7 +86,22 @@ impl Instruction {
     /// The name of the Rust constant that holds its opcode.
     pub fn constant(&self) -> String {
         let ty = self.family.as_ref().map_or(String::new(), |(_, ty)| format!("_{ty}"));
-        format!("{}{ty}{}", self.name.text, if self.is_memory_form { "_mem" } else { "" }).to_uppercase()
+        let form = if self.earlier_forms == 0 { String::new() } else { format!("_form{}", self.earlier_forms) };
+        format!("{}{ty}{form}{}", self.name.text, if self.is_memory_form { "_mem" } else { "" }).to_uppercase()
+    }
+
+    pub fn is_form_of(&self, other: &Instruction) -> bool {
+        let key = |each: &Instruction| (each.family.as_ref().map(|(_, ty)| *ty), each.is_memory_form);
+        self.name.text == other.name.text && key(self) == key(other)
+    }
+
+    /// Whether a rule that was written for `earlier` can use this instead.
+    fn can_replace(&self, earlier: &Instruction) -> bool {
+        let kinds = |each: &Instruction| -> Vec<_> {
+            let all = each.operands.iter().chain(&each.outputs);
+            all.map(|operand| (std::mem::discriminant(&operand.kind), operand.either)).collect()
+        };
+        self.features != earlier.features && earlier.features & !self.features == 0 && kinds(self) == kinds(earlier)
     }
 
     pub fn is(&self, flag: &str) -> bool {
@@ -114,7 +137,7 @@ impl Model {
         }
         for family in members {
             for is_memory_form in [false, true].into_iter().take(twins + 1) {
-                let instruction = Instruction {
+                let mut instruction = Instruction {
                     name: written.name.clone(),
                     operands: self.operands(
                         &written.operands,
@@ -125,6 +148,7 @@ impl Model {
                     outputs: self.operands(&written.outputs, &family, false, 0..1)?,
                     family: family.clone(),
                     is_memory_form,
+                    earlier_forms: 0,
                     syntax: written.syntax.clone(),
                     encoding: written.encoding.clone(),
                     flags: FLAGS.into_iter().filter(|flag| properties.has(flag)).collect(),
@@ -132,12 +156,10 @@ impl Model {
                     features: self.machine.feature_set(properties.all("requires"))?,
                     clobbers: self.machine.register_list(properties.all("clobbers"))?,
                 };
-                let key = |other: &Instruction| (other.family.as_ref().map(|(_, ty)| *ty), other.is_memory_form);
-                written.name.unique(
-                    self.instructions
-                        .iter()
-                        .any(|other| other.name.text == written.name.text && key(other) == key(&instruction)),
-                )?;
+                if let Some(earlier) = self.instructions.iter().rfind(|other| other.is_form_of(&instruction)) {
+                    written.name.unique(!instruction.can_replace(earlier))?;
+                    instruction.earlier_forms = earlier.earlier_forms + 1;
+                }
                 self.instructions.push(instruction);
             }
         }
@@ -179,6 +201,7 @@ impl Model {
                 ("mem", _) => OperandKind::Address { bytes: argument()?.bytes() },
                 ("imm", _) => signed(argument()?.bits.min(32)),
                 ("shift", _) => OperandKind::Immediate { min: 0, max: (argument()?.bits - 1).into(), is_second },
+                ("type", _) => OperandKind::Shape,
                 ("label", _) => OperandKind::Label,
                 ("symbol", _) => OperandKind::Symbol,
                 (name, Some(bits)) if name.starts_with('s') => signed(bits),
@@ -194,8 +217,12 @@ impl Model {
                     match &operand.fixed {
                         Some(register) => OperandKind::Fixed { ty, register: self.machine.register(register)? },
                         None => {
-                            let slot =
-                                slots.next().ok_or_else(|| operand.name.span.fault("too many register operands"))?;
+                            // In a register, an operand that may be memory takes the place of the address.
+                            let in_address = (operand.or_memory && slots.end == 3).then_some(3);
+                            let slot = slots
+                                .next()
+                                .or(in_address)
+                                .ok_or_else(|| operand.name.span.fault("too many register operands"))?;
                             if memory && operand.or_memory {
                                 OperandKind::Address { bytes: ty.bytes() }
                             } else {

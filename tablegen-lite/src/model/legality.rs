@@ -80,6 +80,7 @@ impl Model {
                         if action.text == "libcall" && !self.libcalls.iter().any(|call| call.cell == cell) {
                             return operation.span.fail(format!("no `libcall` names a function for {cell}"));
                         }
+                        let features = features | self.machine.features_of(ty);
                         self.legality.push(Entry { cell, action: action.clone(), features });
                     }
                 }

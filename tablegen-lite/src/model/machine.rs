@@ -1,5 +1,7 @@
 //! A target's features, CPUs, registers, register classes and calling convention.
 
+use std::collections::HashMap;
+
 use super::Model;
 use super::properties::Properties;
 use super::types::Type;
@@ -7,12 +9,13 @@ use crate::source::Checked;
 use crate::syntax::ast::{Name, Property};
 
 /// Properties of a convention that become its flags in Rust.
-const TRAITS: [&str; 7] = [
+const TRAITS: [&str; 8] = [
     "whole_pairs",
     "even_pairs",
     "whole_arrays",
     "floats_overflow",
     "short_vectors_as_floats",
+    "vectors_as_lanes",
     "returns_result_address",
     "total_store_order",
 ];
@@ -63,7 +66,10 @@ pub struct Machine {
     pub data_layout: Vec<Name>,
     pub cheap_constant_bits: i128,
     pub suffixes: Vec<(Type, String)>,
+    pub vector_setup_cost: i128,
     pub features: Vec<Feature>,
+    feature_sets: HashMap<String, FeatureSet>,
+    pub(super) type_features: HashMap<Type, FeatureSet>,
     pub cpus: Vec<(Name, FeatureSet)>,
     pub registers: Vec<Register>,
     pub classes: Vec<Class>,
@@ -76,7 +82,14 @@ impl Machine {
         let properties = Properties::new(
             properties,
             name.span,
-            &["suffixes", "unused_features", "required_features", "data_layout", "cheap_constant_bits"],
+            &[
+                "suffixes",
+                "unused_features",
+                "required_features",
+                "data_layout",
+                "cheap_constant_bits",
+                "vector_setup_cost",
+            ],
         )?;
         for pair in properties.all("suffixes").chunks(2) {
             let [ty, suffix] = pair else { return pair[0].span.fail("expected a type and then its suffix") };
@@ -87,6 +100,7 @@ impl Machine {
         self.data_layout = properties.all("data_layout").to_vec();
         self.cheap_constant_bits =
             properties.all("cheap_constant_bits").first().map_or(Ok(12), Name::number)?.clamp(1, 63);
+        self.vector_setup_cost = properties.all("vector_setup_cost").first().map_or(Ok(0), Name::number)?.clamp(0, 255);
         self.name = Some(name);
         Ok(())
     }
@@ -98,8 +112,19 @@ impl Machine {
     /// The named features with all that they imply.
     pub fn feature_set(&self, names: &[Name]) -> Checked<FeatureSet> {
         names.iter().try_fold(0, |set, name| {
-            Ok(set | self.features[self.feature(&name.text).ok_or_else(|| name.unknown("feature"))?].closure)
+            let single = self.feature(&name.text).map(|index| self.features[index].closure);
+            Ok(set | single.or(self.feature_sets.get(&name.text).copied()).ok_or_else(|| name.unknown("feature"))?)
         })
+    }
+
+    pub(super) fn declare_feature_set(&mut self, name: Name, members: &[Name]) -> Checked<()> {
+        let set = self.feature_set(members)?;
+        name.unique(self.feature(&name.text).is_some() || self.feature_sets.insert(name.text.clone(), set).is_some())
+    }
+
+    /// The features without which no register holds `ty`.
+    pub fn features_of(&self, ty: Type) -> FeatureSet {
+        self.type_features.get(&ty).copied().unwrap_or(0)
     }
 
     pub(super) fn declare_feature(&mut self, name: Name, implied: &[Name]) -> Checked<()> {
@@ -136,8 +161,8 @@ impl Machine {
 
     pub(super) fn declare_register(&mut self, name: Name, properties: &[Property]) -> Checked<()> {
         name.unique(self.register(&name).is_ok())?;
-        if self.registers.len() == 64 {
-            return name.span.fail("a target has at most 64 registers");
+        if self.registers.len() == 128 {
+            return name.span.fail("a target has at most 128 registers");
         }
         let properties = Properties::new(properties, name.span, &["encoding", "dwarf", "names"])?;
         let (encoding, dwarf) = (properties.one("encoding")?.number()?, properties.one("dwarf")?.number()?);
@@ -176,7 +201,12 @@ impl Machine {
             result_address: self.register_list(properties.all("result_address"))?.pop(),
             traits: TRAITS.into_iter().filter(|name| properties.has(name)).collect(),
         };
-        Ok(())
+        let mut passed =
+            ["arguments", "results", "vector_count", "result_address"].into_iter().flat_map(|key| properties.all(key));
+        match passed.find(|name| self.register(name).is_ok_and(|index| index >= 64)) {
+            Some(name) => name.span.fail("only the first 64 registers can be passed in a call"),
+            None => Ok(()),
+        }
     }
 }
 

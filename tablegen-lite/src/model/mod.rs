@@ -59,8 +59,10 @@ impl Model {
             Item::Version(version) => {
                 return version.span.fail(format!("this tablegen-lite reads version {VERSION} of the language"));
             }
-            Item::Types(name, members) => {
-                let types = self.types(&members)?;
+            Item::Features(name, members) => self.machine.declare_feature_set(name, &members)?,
+            Item::Types(name, members, features) => {
+                let (types, features) = (self.types(&members)?, self.machine.feature_set(&features)?);
+                types.iter().for_each(|&ty| *self.machine.type_features.entry(ty).or_default() |= features);
                 name.unique(self.type_sets.insert(name.text.clone(), types).is_some())?;
             }
             Item::Enum(name, members) => {

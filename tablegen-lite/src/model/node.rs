@@ -10,8 +10,19 @@ use crate::source::Checked;
 use crate::syntax::ast::{Name, Property, Signature};
 
 /// Properties that become flags of the opcode in Rust.
-pub const FLAGS: [&str; 10] =
-    ["commutative", "int", "float", "leaf", "lanewise", "structural", "effect", "terminator", "reads", "narrow_memory"];
+pub const FLAGS: [&str; 11] = [
+    "commutative",
+    "int",
+    "float",
+    "leaf",
+    "lanewise",
+    "structural",
+    "effect",
+    "terminator",
+    "reads",
+    "narrow_memory",
+    "masked",
+];
 
 /// The type of an operand or a result, in terms of `T` and `U`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

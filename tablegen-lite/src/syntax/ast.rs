@@ -117,11 +117,18 @@ pub struct Legalize {
 pub enum Item {
     Version(Name),
     Include(Name),
-    Types(Name, Vec<Name>),
+    /// A name, its members, and the features without which no register holds them.
+    Types(Name, Vec<Name>, Vec<Name>),
+    Features(Name, Vec<Name>),
     Enum(Name, Vec<Name>),
     Node(Signature, Vec<Property>),
     Helper(Access, Signature),
-    Libcall { operation: Name, ty: Name, from: Option<Name>, symbol: Name },
+    Libcall {
+        operation: Name,
+        ty: Name,
+        from: Option<Name>,
+        symbol: Name,
+    },
     Target(Name, Vec<Property>),
     Feature(Name, Vec<Name>),
     Cpu(Vec<Name>, Vec<Name>),

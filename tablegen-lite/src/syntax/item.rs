@@ -18,7 +18,8 @@ impl Cursor {
         Ok(match keyword.text.as_str() {
             "version" => Item::Version(self.word()?),
             "include" => Item::Include(self.text()?),
-            "types" => Item::Types(self.name()?, self.words()?),
+            "types" => Item::Types(self.name()?, self.words()?, self.after("if", Self::words)?.unwrap_or_default()),
+            "features" => Item::Features(self.name()?, self.words()?),
             "enum" => Item::Enum(self.name()?, self.words()?),
             "node" => Item::Node(self.signature()?, self.properties()?),
             "pure" => Item::Helper(Access::Pure, self.signature()?),

@@ -1,13 +1,17 @@
 //! Random LLVM IR with no undefined behaviour: every operation on odd integers and vectors, under
 //! branches, loops, calls and register pressure. Its `main` prints a hash of each function's results.
 
+mod memory;
+
 use std::fmt::{self, Write};
 
-const FUNCTIONS: usize = 24;
-const BUFFER_BYTES: u64 = 8192;
+use memory::SHARED_BYTES;
+
+pub const FUNCTIONS: usize = 24;
+const BUFFER_BYTES: u64 = 32768;
 const WIDTHS: [u32; 24] =
     [1, 8, 8, 16, 16, 32, 32, 32, 32, 64, 64, 64, 64, 3, 7, 12, 24, 33, 48, 65, 128, 128, 200, 256];
-const LANES: [u32; 9] = [2, 2, 4, 4, 8, 16, 3, 1, 6];
+const LANES: [u32; 14] = [2, 2, 4, 4, 4, 8, 8, 16, 16, 32, 3, 1, 6, 20];
 
 #[derive(Clone, Copy, PartialEq)]
 struct Type {
@@ -87,7 +91,7 @@ impl Generator {
         let is_float = self.below(6) == 0;
         let bits = if is_float { self.pick(&[32, 64]) } else { self.pick(&WIDTHS) };
         // llc miscompiles odd widths in these numbers of lanes.
-        let bits = if matches!(lanes, 1 | 6) { bits.next_power_of_two().max(8) } else { bits };
+        let bits = if matches!(lanes, 1 | 6 | 20 | 32) { bits.next_power_of_two().max(8) } else { bits };
         Type { bits: if lanes > 4 { bits.min(64) } else { bits }, is_float, lanes }
     }
 
@@ -333,13 +337,13 @@ impl Generator {
             lanes: self.pick(&if ty.bits > 64 {
                 [2, 2, 3, ty.lanes.max(1)]
             } else {
-                [ty.lanes.max(2), ty.lanes.max(4), 8, 3]
+                [ty.lanes.max(2), ty.lanes.max(4), if ty.bits.is_power_of_two() && ty.lanes <= 16 { 16 } else { 8 }, 3]
             }),
             ..ty
         };
         let (a, b) = (self.variable(source), self.operand(source));
         if ty.lanes == 0 && !ty.is_float && self.below(2) == 0 {
-            let name = self.pick(&["add", "mul", "and", "or", "xor", "smin", "umax"]);
+            let name = self.pick(&["add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax"]);
             return self.intrinsic(&format!("vector.reduce.{name}.{}", source.suffix()), ty, &[(source, &a)]);
         }
         if ty.lanes == 0 {
@@ -350,12 +354,15 @@ impl Generator {
             let (vector, lane, index) = (self.operand(ty), self.operand(ty.lane()), self.lane_index(ty));
             return self.emit(format!("insertelement {ty} {vector}, {} {lane}, i32 {index}", ty.lane()));
         }
-        let (count, start, style) = (u64::from(source.lanes), self.below(source.lanes.into()), self.below(7));
+        let (count, start, style) = (u64::from(source.lanes), self.below(source.lanes.into()), self.below(10));
         let lanes = (0..u64::from(ty.lanes)).map(|lane| {
             [
                 start + lane,
                 lane / 2 + lane % 2 * count,
                 2 * lane,
+                2 * lane + 1,
+                (count + lane) / 2 + lane % 2 * count,
+                u64::from(ty.lanes) - 1 - lane,
                 start,
                 lane + self.below(2) * count,
                 self.below(count),
@@ -370,6 +377,7 @@ impl Generator {
     fn bit_cast(&mut self, ty: Type) -> String {
         let lanes = self.pick(&[0, 2, 4, 8, 16]);
         let lanes = if lanes > 0 && ty.total_bits().is_multiple_of(lanes) { lanes } else { 0 };
+        let lanes = if ty.total_bits() <= 64 && self.below(3) == 0 { ty.total_bits() } else { lanes };
         let from = Type { bits: ty.total_bits() / lanes.max(1), is_float: false, lanes };
         let value = self.variable(from);
         let cast = self.emit(format!("bitcast {from} {value} to {ty}"));
@@ -398,36 +406,18 @@ impl Generator {
     }
 
     fn keep(&mut self, (ty, value): (Type, String)) {
-        let offset = 64 + self.stored % (BUFFER_BYTES - 1024);
+        let offset = SHARED_BYTES + self.stored % (BUFFER_BYTES - 2 * SHARED_BYTES);
         self.stored += u64::from(ty.bits.div_ceil(8) * ty.lanes.max(1));
         self.store(ty, value, offset);
     }
 
-    /// Neighbouring stores of constants or of loads, in any order, which may overlap their source.
-    fn store_run(&mut self) {
-        let (ty, count, style) = (BOOL.int(self.pick(&[8, 8, 16, 32, 64])), self.pick(&[2, 3, 4, 8]), self.below(5));
-        let (size, target, source, buffer) =
-            (u64::from(ty.bits / 8), self.below(32), self.below(32), self.pick(&["%in", "%out"]));
-        let mut waiting = Vec::new();
-        for index in 0..count {
-            let address = self.address(buffer, source + size * if style == 1 { count - 1 - index } else { index });
-            waiting.push((
-                if style == 0 { self.constant(ty) } else { self.emit(format!("load {ty}, ptr {address}, align 1")) },
-                target + size * index,
-            ));
-            while !waiting.is_empty() && (index + 1 == count || style == 2 || style == 3 && self.below(2) == 0) {
-                let (value, offset) = waiting.remove(self.below(waiting.len() as u64) as usize);
-                self.store(ty, value, offset);
-            }
-        }
-    }
-
     fn statement(&mut self, depth: u32) {
         let ty = self.pick(&self.palette.clone());
-        let value = match self.below(24) {
+        let value = match self.below(27) {
             0 if depth > 0 => return self.branches(depth),
             1 if depth > 0 => return self.counted_loop(depth),
-            2 => return self.store_run(),
+            2 | 12 => return self.memory_statement(),
+            13 | 14 if ty.lanes > 0 => return self.masked_access(ty.lanes),
             3 | 4 => {
                 let from = Type { lanes: ty.lanes, ..self.pick(&self.palette.clone()) };
                 let from = if from.lanes > 4 && from.bits > 64 { from.int(16) } else { from };
@@ -444,7 +434,7 @@ impl Generator {
                 self.convert(ty.int(1), condition, ty)
             }
             8 | 9 if self.palette.iter().any(|ty| ty.lanes > 0) => self.lane_operation(ty),
-            10 if ty.total_bits() <= 256 => self.bit_cast(ty),
+            10 if ty.total_bits() <= 512 => self.bit_cast(ty),
             11 => self.call(ty),
             _ if ty.is_float => self.float_operation(ty),
             _ => self.integer_operation(ty),
@@ -545,6 +535,8 @@ pub fn module(seed: u64) -> String {
     let mut generator = Generator { state: seed << 32, ..Generator::default() };
     (0..FUNCTIONS).for_each(|number| generator.function(number));
     let table: String = (0..FUNCTIONS).map(|number| format!("ptr @f{number}, ")).collect();
+    let constants: Vec<String> = (0..128).map(|_| format!("i32 {}", generator.scalar_constant(BOOL.int(32)))).collect();
+    generator.helpers += &format!("@table = internal constant [128 x i32] [{}], align 16\n", constants.join(", "));
     format!(
         "{}{}@functions = constant [{} x ptr] [{table}ptr null]\n",
         generator.text,
@@ -559,7 +551,7 @@ pub const DRIVER: &str = r#"
 #include <string.h>
 extern void (*const functions[])(unsigned char *, unsigned char *);
 int main(void) {
-  static unsigned char in[2048], out[8192];
+  static _Alignas(16) unsigned char in[2048], out[32768];
   static const unsigned char edges[] = {0, 0, 0, 0xff, 0xff, 0x80, 0x7f, 1};
   for (int f = 0; functions[f]; f++) {
     unsigned long state = 1, hash = 0;

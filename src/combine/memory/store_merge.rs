@@ -1,17 +1,21 @@
-//! Merges consecutive stores of constants, or of consecutive loads, into wider ones.
+//! Merges consecutive stores into wider ones: of constants, of consecutive loads, and of the pieces
+//! or lanes of one value.
 //!
 //! Each block's plain accesses are read in order into a window of bounded size, which any other side
 //! effect ends. Within it, stores are sorted by address and cut into groups that fill a legal type.
-//! A group becomes one store at the place of its last, with one load just before it. So its stores
+//! A group becomes one store at the place of its last, with any load just before it. So its stores
 //! and loads move down, and the merge is done only if none of them passes an access that it may
-//! alias. Its values are constants or loads with no other user, and its address is the lowest
-//! store's, so nothing that the new store needs can depend on an old one.
+//! alias. Its values are constants, loads with no other user, or cut from a value that precedes the
+//! whole group, and its address is the lowest store's, so nothing that the new store needs can
+//! depend on an old one.
 
 use smallvec::SmallVec;
 
 use super::address::Span;
+use super::bytes::{Piece, Reversal, is_whole_bytes};
+use super::merge_cost::Run;
 use crate::combine::Handwritten;
-use crate::dag::{Load, NodeId, Opcode, SDValue, SelectionDAG, ValueType};
+use crate::dag::{Load, MemOperand, NodeId, Opcode, SDValue, SelectionDAG, Store, ValueType};
 use crate::rewrite::Rewriter;
 
 const WINDOW: usize = 128;
@@ -23,6 +27,7 @@ enum Content {
     Constant,
     /// A store of what the access at this place in the window loaded.
     Copy(usize),
+    Piece(Piece),
     Other,
     /// It has been merged into a later access.
     Gone,
@@ -37,11 +42,12 @@ struct Access {
     also_reads: Option<Span>,
 }
 
-/// How the wide value differs from the bytes that are loaded.
-#[derive(Clone, Copy, PartialEq)]
-enum Order {
-    Same,
-    Reversed,
+/// Where the value of a merged store comes from.
+enum Source {
+    Constant(SmallVec<[u8; 16]>),
+    /// A load at the address of the one at this place in the window.
+    Load(usize),
+    Piece(Piece),
 }
 
 #[derive(Default)]
@@ -50,6 +56,34 @@ pub struct StoreMerger {
     window: Vec<Access>,
     /// Places in the window of the stores that might merge, by address.
     sorted: Vec<usize>,
+}
+
+/// A first look at a stored value, to spare most windows a second.
+#[inline]
+fn may_merge(dag: &SelectionDAG, value: SDValue) -> bool {
+    use Opcode::*;
+    matches!(
+        dag[value].opcode,
+        Constant | ConstantVector | Load | ZextLoad | SextLoad | Trunc | Lshr | Ashr | ExtractLane | Shuffle | Bitcast
+    ) || !dag.has_one_use(value) && dag.users(value).take(4).any(|(user, _)| matches!(dag[user].opcode, Lshr | Ashr))
+}
+
+/// `earlier` are the accesses of the window before the store.
+fn content_of(dag: &SelectionDAG, store: &Store, earlier: &[NodeId]) -> Content {
+    let (ty, value) = (store.memory_type, store.value);
+    if !is_whole_bytes(ty) || ty.is_vector() && ty != dag.ty(value) {
+        return Content::Other;
+    }
+    if matches!(dag[value].opcode, Opcode::Constant | Opcode::ConstantVector) && dag.ty(value).lane_bits() <= 64 {
+        return Content::Constant;
+    }
+    let is_copy = dag.has_one_use(value) && dag.as_load(value.node()).is_some_and(|load| load.memory_type() == ty);
+    match is_copy.then(|| earlier.iter().rposition(|&other| other == value.node())).flatten() {
+        Some(place) => Content::Copy(place),
+        None => Some(Piece { source: value, offset: 0 }.traced(dag, ty.bytes()))
+            .filter(|piece| dag.ty(piece.source).bytes() > ty.bytes())
+            .map_or(Content::Other, Content::Piece),
+    }
 }
 
 impl StoreMerger {
@@ -69,13 +103,7 @@ impl StoreMerger {
                 };
                 if is_plain {
                     self.nodes.push(node);
-                    candidates += usize::from(
-                        is_store
-                            && matches!(
-                                cx.dag[cx.dag.operand(node.value(), 1)].opcode,
-                                Opcode::Constant | Opcode::Load
-                            ),
-                    );
+                    candidates += usize::from(is_store && may_merge(cx.dag, cx.dag.operand(node.value(), 1)));
                 }
                 // Merging removes nodes up to this one only.
                 node = cx.dag.next(node);
@@ -97,23 +125,7 @@ impl StoreMerger {
         for (place, &node) in self.nodes.iter().enumerate() {
             let (address, content) = match dag.as_store(node) {
                 None => (dag.operand(node.value(), 1), Content::Read),
-                Some(store) if !store.memory_type.lane_bits().is_multiple_of(8) => (store.address, Content::Other),
-                Some(store)
-                    if dag[store.value].opcode == Opcode::Constant
-                        && store.memory_type.bits() <= 64
-                        && !store.memory_type.is_vector() =>
-                {
-                    (store.address, Content::Constant)
-                }
-                Some(store) => {
-                    let is_copy = dag[store.value].opcode == Opcode::Load
-                        && dag.has_one_use(store.value)
-                        && dag.ty(store.value) == store.memory_type;
-                    let source = is_copy
-                        .then(|| self.nodes[..place].iter().rposition(|&other| other == store.value.node()))
-                        .flatten();
-                    (store.address, source.map_or(Content::Other, Content::Copy))
-                }
+                Some(store) => (store.address, content_of(dag, &store, &self.nodes[..place])),
             };
             self.window.push(Access { node, span: Span::of(dag, node, address), content, also_reads: None });
         }
@@ -123,10 +135,9 @@ impl StoreMerger {
         self.read_window(cx.dag);
         let mut sorted = std::mem::take(&mut self.sorted);
         sorted.clear();
-        sorted.extend(
-            (0..self.window.len())
-                .filter(|&place| matches!(self.window[place].content, Content::Constant | Content::Copy(_))),
-        );
+        sorted.extend((0..self.window.len()).filter(|&place| {
+            matches!(self.window[place].content, Content::Constant | Content::Copy(_) | Content::Piece(_))
+        }));
         sorted.sort_unstable_by_key(|&place| (self.window[place].span.root, self.window[place].span.offset, place));
         let mut rest = sorted.as_slice();
         while rest.len() > 1 {
@@ -145,8 +156,8 @@ impl StoreMerger {
         while size < ty.bytes() {
             let (last, next) = (&self.window[stores[count - 1]], &self.window[*stores.get(count)?]);
             (last.span.is_followed_by(&next.span)
-                && (last.content == Content::Constant) == (next.content == Content::Constant))
-                .then_some(())?;
+                && std::mem::discriminant(&last.content) == std::mem::discriminant(&next.content))
+            .then_some(())?;
             (count, size) = (count + 1, size + next.span.size);
         }
         (count > 1 && size == ty.bytes()).then(|| &stores[..count])
@@ -160,8 +171,11 @@ impl StoreMerger {
             .iter()
             .filter_map(|&place| if let Content::Copy(load) = self.window[place].content { Some(load) } else { None })
             .collect();
-        let source = if loads.is_empty() { None } else { Some(self.wide_source(cx, &loads, ty)?) };
-        let bytes = if loads.is_empty() { self.constant_bytes(cx.dag, group, ty)? } else { SmallVec::new() };
+        let (source, reversal) = match self.window[group[0]].content {
+            Content::Constant => (Source::Constant(self.constant_bytes(cx, group, ty)?), None),
+            Content::Copy(_) => self.wide_load(cx, group, &loads, ty)?,
+            _ => self.wide_piece(cx, group, ty)?,
+        };
         if !group.iter().chain(&loads).all(|&place| self.can_sink(cx.dag, place, last, group)) {
             return None;
         }
@@ -170,58 +184,105 @@ impl StoreMerger {
         let last_node = self.window[last].node;
         dag.insert_before(last_node);
         let mut chain = self.detach(dag, group, &loads, last);
-        let (value, also_reads) = match source {
-            None => (dag.constant_from_bytes(ty, &bytes), None),
-            Some((first, order)) => {
+        let (value, also_reads, rule) = match source {
+            Source::Constant(bytes) => (dag.constant_from_bytes(ty, &bytes), None, Handwritten::MergeStoresOfConstants),
+            Source::Piece(piece) => {
+                // Lanes stay lanes, and are stored from their own register.
+                let from = dag.ty(piece.source);
+                let is_lanes = from.is_vector() && reversal.is_none() && from.lane().bytes() < ty.bytes();
+                let ty = if is_lanes && !cx.is_legalized { from.vector(ty.bits() / from.lane_bits()) } else { ty };
+                (piece.cut(dag, ty), None, Handwritten::MergeStoresOfPieces)
+            }
+            Source::Load(first) => {
                 let narrow = dag.as_load(self.window[first].node)?;
                 let load = dag.load(Load::new(chain, narrow.address, ty, narrow.memory));
                 chain = load.result(1);
-                let value = match order {
-                    Order::Same => load.value(),
-                    Order::Reversed if loads.len() == 2 => {
-                        dag.binary_constant(Opcode::Rotl, load.value(), (ty.bits() / 2).into())
-                    }
-                    Order::Reversed => dag.node(Opcode::Bswap, ty, &[load.value()]),
-                };
-                (value, Some(Span { size: ty.bytes(), ..self.window[first].span }))
+                (load.value(), Some(self.window[first].span.part(0, ty.bytes())), Handwritten::MergeStoresOfLoads)
             }
         };
+        let value = reversal.map_or(value, |reversal| reversal.apply(dag, value));
         let store = dag.store_value(chain, value, lowest.address, lowest.memory);
-        let span = Span { size: ty.bytes(), ..self.window[group[0]].span };
+        let span = self.window[group[0]].span.part(0, ty.bytes());
         for &place in group {
             dag.replace_node(self.window[place].node, &[store]);
         }
         group.iter().chain(&loads).for_each(|&place| self.window[place].content = Content::Gone);
         self.window[last] = Access { node: store.node(), span, content: Content::Other, also_reads };
-        Some(if loads.is_empty() { Handwritten::MergeStoresOfConstants } else { Handwritten::MergeStoresOfLoads })
+        Some(rule)
     }
 
-    /// The load at the lowest address, if `loads` are consecutive in an order that one operation can restore.
-    fn wide_source(&self, cx: &Rewriter<'_>, loads: &[usize], ty: ValueType) -> Option<(usize, Order)> {
-        let span = |place: usize| &self.window[place].span;
-        let found = if loads.windows(2).all(|pair| span(pair[0]).is_followed_by(span(pair[1]))) {
-            (loads[0], Order::Same)
-        } else {
-            let size = span(loads[0]).size;
-            let is_reversed =
-                loads.windows(2).all(|pair| span(pair[1]).is_followed_by(span(pair[0])) && span(pair[1]).size == size);
-            let restore = if loads.len() == 2 { Opcode::Rotl } else { Opcode::Bswap };
-            (is_reversed && !ty.is_vector() && (loads.len() == 2 || size == 1) && cx.legality.is_legal(restore, ty))
-                .then_some((loads[loads.len() - 1], Order::Reversed))?
+    fn end(&self, dag: &SelectionDAG, place: usize) -> (Span, MemOperand) {
+        (self.window[place].span, dag.mem_operand(self.window[place].node))
+    }
+
+    /// The member of `group` whose source comes first, if each source is followed by the next one's;
+    /// or by the one before's, and one operation can then restore the order.
+    fn first_source(
+        &self,
+        cx: &Rewriter<'_>,
+        group: &[usize],
+        ty: ValueType,
+        is_followed: impl Fn(usize, usize) -> bool,
+    ) -> Option<(usize, Option<Reversal>)> {
+        if (1..group.len()).all(|member| is_followed(member - 1, member)) {
+            return Some((0, None));
+        }
+        let size = |member: usize| self.window[group[member]].span.size;
+        (1..group.len()).all(|member| is_followed(member, member - 1) && size(member) == size(0)).then_some(())?;
+        Some((group.len() - 1, Some(Reversal::of(cx, ty, size(0))?)))
+    }
+
+    fn wide_load(
+        &self,
+        cx: &Rewriter<'_>,
+        group: &[usize],
+        loads: &[usize],
+        ty: ValueType,
+    ) -> Option<(Source, Option<Reversal>)> {
+        let span = |member: usize| &self.window[loads[member]].span;
+        let (first, reversal) = self.first_source(cx, group, ty, |a, b| span(a).is_followed_by(span(b)))?;
+        let ends = [group[0], loads[first]].map(|place| self.end(cx.dag, place));
+        let run = Run { legality: cx.legality, ty, count: group.len() as u32, ends: &ends };
+        (cx.legality.allows_access(ty, ends[1].1) && (!ty.is_vector() || run.pays_as_copy(reversal.is_some())))
+            .then_some((Source::Load(loads[first]), reversal))
+    }
+
+    fn wide_piece(&self, cx: &Rewriter<'_>, group: &[usize], ty: ValueType) -> Option<(Source, Option<Reversal>)> {
+        let piece = |member: usize| {
+            if let Content::Piece(piece) = self.window[group[member]].content { Some(piece) } else { None }
         };
-        cx.legality.allows_access(ty, cx.dag.mem_operand(self.window[found.0].node)).then_some(found)
+        let after = |member: usize| {
+            piece(member).map(|piece| Piece { offset: piece.offset + self.window[group[member]].span.size, ..piece })
+        };
+        let (first, reversal) = self.first_source(cx, group, ty, |a, b| after(a) == piece(b))?;
+        let piece = piece(first)?;
+        let (from, legality) = (cx.dag.ty(piece.source), cx.legality);
+        let can_cut = match from.is_vector() {
+            _ if cx.is_legalized && from.bits() == ty.bits() => {
+                legality.is_legal_from(Opcode::Bitcast, ty, from) || from == ty
+            }
+            // A vector that no register holds is in lanes already.
+            true => {
+                !cx.is_legalized
+                    && legality.vectors_of(from.lane()).next().is_some()
+                    && piece.is_easily_cut(cx.dag, ty.bytes())
+            }
+            false => !ty.is_vector() && (!cx.is_legalized || legality.is_legal(Opcode::Lshr, from)),
+        };
+        can_cut.then_some((Source::Piece(piece), reversal))
     }
 
     /// The bytes that a group of constant stores writes, if one store of them is no dearer.
-    fn constant_bytes(&self, dag: &SelectionDAG, group: &[usize], ty: ValueType) -> Option<SmallVec<[u8; 16]>> {
+    fn constant_bytes(&self, cx: &Rewriter<'_>, group: &[usize], ty: ValueType) -> Option<SmallVec<[u8; 16]>> {
         let mut bytes = SmallVec::<[u8; 16]>::new();
         for access in group.iter().map(|&place| &self.window[place]) {
-            bytes.extend_from_slice(
-                &dag[dag.operand(access.node.value(), 1)].payload().to_le_bytes()[..access.span.size as usize],
-            );
+            let own = cx.dag.constant_bytes(cx.dag.operand(access.node.value(), 1))?;
+            bytes.extend_from_slice(&own[..access.span.size as usize]);
         }
-        // Any other vector constant is loaded from memory, which pays only for several stores.
-        (!ty.is_vector() || group.len() > 2 || bytes.iter().all(|&byte| byte == 0)).then_some(bytes)
+        let ends = [self.end(cx.dag, group[0])];
+        let is_of_vectors = self.window[group[0]].span.size > 8;
+        let run = Run { legality: cx.legality, ty, count: group.len() as u32, ends: &ends };
+        (!ty.is_vector() || is_of_vectors || run.pays_as_constant(&bytes)).then_some(bytes)
     }
 
     /// Whether the access at `place` may happen at `last` instead. The group's loads all stay before

@@ -1,0 +1,121 @@
+//! Intrinsics on the lanes of vectors. Each function here gives nothing if the arguments have the wrong types.
+
+use super::Body;
+use crate::abi::Parts;
+use crate::dag::{IntCond, MemOperand, Opcode, SDValue, SelectionDAG, ValueType};
+use crate::reader::intrinsic::{Movement, Spacing};
+
+impl Body<'_, '_, '_> {
+    /// The arguments after the address, without the alignment that LLVM passed as one before version 22.
+    fn masked_operands<'v>(
+        &self,
+        spacing: Spacing,
+        arguments: &'v [SDValue],
+        address: usize,
+    ) -> Option<(&'v [SDValue], MemOperand)> {
+        let (rest, dag) = (arguments.get(address + 1..)?, &*self.builder.dag);
+        let (rest, align) = match rest.split_first() {
+            Some((&align, rest)) if dag.ty(align) == ValueType::I32 => (rest, dag.unsigned_constant(align)?.max(1)),
+            _ => (rest, self.scratch.signature.parameters[address].align),
+        };
+        let memory = MemOperand::aligned(align);
+        Some((rest, if spacing == Spacing::Dense { memory.expanding() } else { memory }))
+    }
+
+    fn are_masked_operands(&self, spacing: Spacing, [address, mask, data]: [SDValue; 3]) -> bool {
+        let [address, mask, ty] = [address, mask, data].map(|value| self.builder.dag.ty(value));
+        let pointers =
+            if spacing == Spacing::Scattered { ty.with_lane(ValueType::POINTER) } else { ValueType::POINTER };
+        ty.is_vector() && mask == ty.as_bool() && address == pointers
+    }
+
+    pub(super) fn masked_load(&mut self, spacing: Spacing, arguments: &[SDValue]) -> Option<SDValue> {
+        let (&[mask, passthrough], memory) = self.masked_operands(spacing, arguments, 0)? else { return None };
+        self.are_masked_operands(spacing, [arguments[0], mask, passthrough])
+            .then(|| self.builder.masked_load(arguments[0], mask, passthrough, memory))
+    }
+
+    pub(super) fn masked_store(&mut self, spacing: Spacing, arguments: &[SDValue]) -> Option<()> {
+        let (&[mask], memory) = self.masked_operands(spacing, arguments, 1)? else { return None };
+        self.are_masked_operands(spacing, [arguments[1], mask, arguments[0]])
+            .then(|| self.builder.masked_store(arguments[0], arguments[1], mask, memory))
+    }
+
+    pub(super) fn move_lanes(&mut self, movement: Movement, arguments: &[SDValue], ty: ValueType) -> Option<SDValue> {
+        let (dag, lanes) = (&mut *self.builder.dag, u64::from(ty.lanes()));
+        let types: Vec<ValueType> = arguments.iter().map(|&argument| dag.ty(argument)).collect();
+        let number = arguments.last().and_then(|&last| dag.signed_constant(last));
+        let is_like = |other: ValueType| other.is_vector() && other.lane() == ty.lane();
+        let picked: Vec<u64> = match (movement, types.as_slice()) {
+            _ if !ty.is_vector() => return None,
+            (Movement::Count, []) if ty.is_int() => {
+                return Some(dag.constant_lanes(ty, (0..lanes).map(|lane| Some(lane.into()))));
+            }
+            (Movement::Compress, &[a, mask, b]) if [a, b] == [ty; 2] && mask == ty.as_bool() => {
+                return Some(self.builder.compress(arguments[0], arguments[1], arguments[2]));
+            }
+            (Movement::Interleave, &[first, _, ..]) if is_like(first) && types.iter().all(|&each| each == first) => {
+                return (first.lanes() * types.len() as u32 == ty.lanes()).then(|| interleave(dag, arguments, ty));
+            }
+            (Movement::Reverse, &[from]) if from == ty => (0..lanes).rev().collect(),
+            (Movement::Splice | Movement::SpliceLeft | Movement::SpliceRight, &[a, b, _]) if [a, b] == [ty; 2] => {
+                let distance = Some(number?.unsigned_abs()).filter(|&distance| distance <= lanes)?;
+                let start = if movement == Movement::SpliceRight || number? < 0 { lanes - distance } else { distance };
+                return Some(dag.shuffle(arguments[0], arguments[1], &(start..start + lanes).collect::<Vec<_>>()));
+            }
+            (Movement::Extract, &[from, _]) if is_like(from) => {
+                let start = u64::try_from(number?).ok().filter(|start| start + lanes <= from.lanes().into())?;
+                (start..start + lanes).collect()
+            }
+            (Movement::Insert, &[into, part, _]) if into == ty && is_like(part) => {
+                let start = u64::try_from(number?).ok().filter(|start| start + u64::from(part.lanes()) <= lanes)?;
+                let (place, widened) =
+                    (start..start + u64::from(part.lanes()), dag.subvector(arguments[1], 0, ty.lanes()));
+                let picked: Vec<u64> =
+                    (0..lanes).map(|lane| if place.contains(&lane) { lanes + lane - start } else { lane }).collect();
+                return Some(dag.shuffle(arguments[0], widened, &picked));
+            }
+            _ => return None,
+        };
+        Some(dag.shuffle(arguments[0], arguments[0], &picked))
+    }
+}
+
+/// Puts the lanes of each vector in their places in turn.
+fn interleave(dag: &mut SelectionDAG, vectors: &[SDValue], ty: ValueType) -> SDValue {
+    let (count, each) = (vectors.len() as u64, u64::from(dag.ty(vectors[0]).lanes()));
+    let pick = |lanes: u64, lane: &dyn Fn(u64, u64) -> u64| {
+        (0..lanes).map(|place| lane(place % count, place / count)).collect::<Vec<_>>()
+    };
+    let lanes = u64::from(ty.lanes());
+    let pair = pick(lanes, &|index, lane| if index < 2 { index * each + lane } else { SelectionDAG::ANY_LANE });
+    (2..).zip(&vectors[2..]).fold(dag.shuffle(vectors[0], vectors[1], &pair), |total, (own, &vector)| {
+        let widened = dag.subvector(vector, 0, ty.lanes());
+        dag.shuffle(
+            total,
+            widened,
+            &pick(lanes, &|index, lane| if index == own { lanes + lane } else { lane * count + index }),
+        )
+    })
+}
+
+/// `ty` is the type of each result.
+pub fn deinterleave(dag: &mut SelectionDAG, vector: SDValue, from: ValueType, ty: ValueType) -> Option<Parts> {
+    (ty.is_vector() && from.lane() == ty.lane() && from.lanes().is_multiple_of(ty.lanes())).then_some(())?;
+    let count = u64::from(from.lanes() / ty.lanes());
+    let every = |first: u64| (0..ty.lanes().into()).map(|lane: u64| first + lane * count).collect::<Vec<_>>();
+    Some((0..count).map(|first| dag.shuffle(vector, vector, &every(first))).collect())
+}
+
+/// The sum is not to wrap, so each lane's number is compared with what is left.
+pub fn active_lanes(dag: &mut SelectionDAG, base: SDValue, limit: SDValue, ty: ValueType) -> Option<SDValue> {
+    let lane = ValueType::int(dag.ty(base).bits().max(16));
+    let wide = Some(ty.with_lane(lane)).filter(|wide| wide.bits() <= ValueType::MAX_BITS)?;
+    let left = dag.binary(Opcode::UsubSat, limit, base);
+    let left = dag.resize(Opcode::Zext, left, lane);
+    let (numbers, limits) = (
+        dag.constant_lanes(wide, (0..ty.lanes()).map(|lane| Some(lane.into()))),
+        dag.node(Opcode::Splat, wide, &[left]),
+    );
+    Some(dag.icmp(IntCond::Ugt, limits, numbers))
+}
