@@ -42,8 +42,10 @@ impl SelectionDAG {
         // A library call, or a store to a scratch slot, that stands for a pure operation hangs on its results alone.
         let may_hang = |node: NodeId| match self.as_store(node) {
             Some(store) => {
-                let offset = self.matching(store.address, Opcode::Add);
-                self[offset.map_or(store.address, |terms| terms[0])].opcode == Opcode::FrameAddress
+                let mut bases = std::iter::successors(Some(store.address), |&sum| {
+                    self.matching(sum, Opcode::Add).map(|terms| terms[0])
+                });
+                bases.any(|base| self[base].opcode == Opcode::FrameAddress)
                     && self[store.chain].opcode == Opcode::BlockEntry
             }
             None => self[node].opcode == Opcode::Call,

@@ -5,7 +5,7 @@ use cranelift_entity::EntityRef;
 
 use super::Selector;
 use crate::dag::{Block, Opcode, SDValue};
-use crate::isa::Reg;
+use crate::isa::{InstInfo, Reg};
 use crate::machine::{Address, Anchor, Inst, PoolEntry};
 
 /// In instructions.
@@ -35,14 +35,18 @@ impl Selector<'_> {
         (!is_cheap && block.frequency > 2.0 * self.dag[place].frequency).then_some(place)
     }
 
-    /// If the leaf was just made for a later node, with no side effect between, that moves up to here.
+    /// If the leaf was just made for a later node, with no call between, that moves up to here.
     fn local_leaf_reg(&mut self, leaf: SDValue) -> Reg {
-        let epoch = self.state(self.root.value()).epoch;
-        if let Some((_, reg, _)) = self.memory.last_leaf.filter(|&(last, _, made_in)| (last, made_in) == (leaf, epoch))
+        let instructions = self.description.instructions;
+        if let Some((_, reg)) = self.memory.last_leaf.filter(|&(last, _)| last == leaf)
+            && self.dag[self.root].opcode != Opcode::Call
             && let Some(later) = self.out.insts[..self.group_start]
                 .iter_mut()
                 .rev()
                 .take(MAX_SHARING_DISTANCE)
+                .take_while(|inst| {
+                    inst.opcode != Inst::MARKER && !instructions[usize::from(inst.opcode)].is(InstInfo::CALL)
+                })
                 .find(|inst| inst.regs[0] == reg)
         {
             let inst = std::mem::replace(later, Inst::DELETED);
@@ -50,7 +54,7 @@ impl Selector<'_> {
             return reg;
         }
         let reg = self.materialize(leaf);
-        self.memory.last_leaf = Some((leaf, reg, epoch));
+        self.memory.last_leaf = Some((leaf, reg));
         reg
     }
 

@@ -46,8 +46,8 @@ pub struct SelectorMemory {
     /// Constants that are made before a loop: the register of each, and the instructions for each block.
     hoisted_regs: HashMap<(SDValue, Block), Reg>,
     hoisted_insts: HashMap<Block, SmallVec<[Inst; 2]>>,
-    /// The leaf that was last made where it is used, its register, and the epoch.
-    last_leaf: Option<(SDValue, Reg, u32)>,
+    /// The leaf that was last made where it is used, and its register.
+    last_leaf: Option<(SDValue, Reg)>,
     pool: HashMap<PoolEntry, u32>,
 }
 

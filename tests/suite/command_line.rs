@@ -82,7 +82,7 @@ fn a_failure_leaves_the_output_alone(scratch: &Scratch) -> Outcome {
 }
 
 fn a_full_disk_or_closed_pipe_is_an_error(scratch: &Scratch) -> Outcome {
-    let input = scratch.file("in.ll", random_ir::module(1));
+    let input = scratch.file("in.ll", random_ir::module(1, true));
     assert!(failure(seldag(&["-o", "/dev/full"]).arg(&input)).contains("cannot write /dev/full"));
     let mut child = seldag(&["-o", "-"]).arg(&input).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     drop(child.stdout.take());
@@ -91,7 +91,7 @@ fn a_full_disk_or_closed_pipe_is_an_error(scratch: &Scratch) -> Outcome {
 }
 
 fn threads_do_not_change_the_bytes(scratch: &Scratch) -> Outcome {
-    let input = scratch.file("in.ll", random_ir::module(2));
+    let input = scratch.file("in.ll", random_ir::module(2, true));
     for kind in ["-filetype=obj", "-filetype=asm"] {
         let outputs = ["1", "2", "5"]
             .map(|threads| seldag(&[kind, "--threads", threads, "-o", "-"]).arg(&input).output().unwrap().stdout);

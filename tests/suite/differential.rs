@@ -3,7 +3,7 @@
 
 use std::cell::LazyCell;
 
-use crate::tools::{PLATFORMS, Platform};
+use crate::tools::{PLATFORMS, Platform, command, run};
 use crate::{CONFIGURATIONS, Scratch, Suite, random_ir};
 
 fn seeds() -> std::ops::Range<u64> {
@@ -12,9 +12,16 @@ fn seeds() -> std::ops::Range<u64> {
     first.parse().unwrap()..end.parse().unwrap()
 }
 
-/// Other features that have other instructions or expansions. The qemu of Debian 12 does not run Zicond.
+/// The qemu of Debian 12 does not run Zicond, and crashes on a vector conversion that truncates.
+fn has_old_emulator(platform: &Platform) -> bool {
+    platform.triple.starts_with("riscv")
+        && run(&mut command(platform.emulator[0], ["--version"])).is_ok_and(|text| text.contains("version 7."))
+}
+
+/// Other features that have other instructions or expansions.
 fn other_features(platform: &Platform) -> &'static [&'static str] {
     match platform.name {
+        "riscv64" if !has_old_emulator(platform) => &["-mattr=+zba,+zbb,+zbs,+zicond", "-mattr=-m,-c"],
         "x86-64-v3" => &["-mcpu=core2", "-mcpu=x86-64-v2", "-mcpu=sandybridge"],
         "x86-64-v4" => &["-mcpu=knl", "-mattr=-avx512dq"],
         "riscv64" => &["-mattr=+zba,+zbb,+zbs", "-mattr=-m,-c"],
@@ -25,8 +32,9 @@ fn other_features(platform: &Platform) -> &'static [&'static str] {
 pub fn add(suite: &mut Suite) {
     for seed in seeds() {
         suite.add_on_all_features(&format!("differential/{seed}"), &["gcc", "llc-22"], move |scratch| {
-            let (module, driver) =
-                (scratch.file("random.ll", random_ir::module(seed)), scratch.file("driver.c", random_ir::DRIVER));
+            let truncates_vectors = scratch.platform.name != "rv64gcv" || !has_old_emulator(&scratch.platform);
+            let module = scratch.file("random.ll", random_ir::module(seed, truncates_vectors));
+            let driver = scratch.file("driver.c", random_ir::DRIVER);
             // llc has faults of its own on odd types. The programs mean the same on every target, so any
             // of its builds may vouch for a function.
             let host = Scratch { folder: tempfile::tempdir().unwrap(), platform: PLATFORMS[0] };

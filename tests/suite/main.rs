@@ -7,7 +7,9 @@ mod cases;
 mod command_line;
 mod differential;
 mod encodings;
+mod figures;
 mod files;
+mod folds;
 mod input;
 mod large;
 mod legality;
@@ -157,7 +159,9 @@ fn main() {
         legality::add,
         encodings::add,
         cases::add,
+        figures::add,
         files::add,
+        folds::add,
         command_line::add,
         input::add,
         linking::add,

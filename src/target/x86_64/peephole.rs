@@ -28,10 +28,12 @@ pub fn improve(insts: &mut [Inst]) {
                 *inst = Inst::DELETED
             }
             // A low register in r/m lets a VEX prefix be shorter.
-            _ if inst.regs[2] >= XMM8 && inst.regs[2] <= XMM15 && inst.regs[1] < XMM8 => {
-                if info(inst).flags & (InstInfo::COMMUTATIVE | InstInfo::TIED) == InstInfo::COMMUTATIVE {
-                    inst.regs.swap(1, 2);
-                }
+            _ if inst.regs[2] >= XMM8
+                && inst.regs[2] <= XMM15
+                && inst.regs[1] < XMM8
+                && info(inst).flags & (InstInfo::COMMUTATIVE | InstInfo::TIED) == InstInfo::COMMUTATIVE =>
+            {
+                inst.regs.swap(1, 2)
             }
             _ => {}
         }

@@ -33,13 +33,11 @@ define double @library_call(double %a, double %b) {
 ;|   t6: i32 = or t2, t5
 ;|   t7: ch = token_factor t2:1, t4:1
 ;|   t8: i32 = lshr t6, i32 1
-;|   t9: i16 = trunc t8
-;|   t10: i32 = lshr t6, i32 17
-;|   t11: i8 = trunc t10
-;|   t12: ch = store align 4 t7, t9, t1
-;|   t13: ch = store align 2 t7, t11, t3
-;|   t14: ch = token_factor t12, t13
-;|   t15: ch = ret t14
+;|   t9: i32 = lshr t6, i32 17
+;|   t10: ch = trunc_store i16 align 4 t7, t8, t1
+;|   t11: ch = trunc_store i8 align 2 t7, t9, t3
+;|   t12: ch = token_factor t10, t11
+;|   t13: ch = ret t12
 ;| split:
 ;| bb0:
 ;|   t0: ch = block_entry

@@ -64,6 +64,7 @@ const BOOL: Type = Type { bits: 1, is_float: false, lanes: 0 };
 #[derive(Default)]
 struct Generator {
     state: u64,
+    truncates_vectors: bool,
     text: String,
     helpers: String,
     next_name: usize,
@@ -180,6 +181,10 @@ impl Generator {
     fn convert(&mut self, from: Type, value: String, to: Type) -> String {
         let operation = match (from.is_float, to.is_float) {
             _ if from == to => return value,
+            (true, false) if from.lanes > 0 && !self.truncates_vectors => {
+                let bits = self.emit(format!("fcmp olt {from} {value}, zeroinitializer"));
+                return self.convert(from.int(1), bits, to);
+            }
             (true, false) if to.bits > 128 || self.below(2) == 0 => {
                 let (sign, magnitude) = (
                     self.pick(&['s', 'u']),
@@ -531,8 +536,9 @@ impl Generator {
 }
 
 /// A module of functions `f0`, `f1`, ..., and the table of them that [`DRIVER`] runs.
-pub fn module(seed: u64) -> String {
-    let mut generator = Generator { state: seed << 32, ..Generator::default() };
+/// Vectors of floats are converted to integers only if `truncates_vectors`.
+pub fn module(seed: u64, truncates_vectors: bool) -> String {
+    let mut generator = Generator { state: seed << 32, truncates_vectors, ..Generator::default() };
     (0..FUNCTIONS).for_each(|number| generator.function(number));
     let table: String = (0..FUNCTIONS).map(|number| format!("ptr @f{number}, ")).collect();
     let constants: Vec<String> = (0..128).map(|_| format!("i32 {}", generator.scalar_constant(BOOL.int(32)))).collect();
