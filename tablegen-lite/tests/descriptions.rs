@@ -40,8 +40,7 @@ fn prints_the_table_of_a_feature_set() {
 #[test]
 fn a_type_may_need_a_set_of_features() {
     let text = TOY
-        .replace("types words [i32 i64]", "types words [i32 i64]  types wide [v4i32] if all")
-        .replace("cpu small", "features all [count fast]\ncpu small")
+        .replace("cpu small", "features all [count fast]  types wide v4i32 if all\ncpu small")
         .replace("types f64,", "types [f64 wide],")
         .replace("for T in [i64, f64]", "for T in [i64, f64, v4i32]");
     let has_column = |cpu: &str| run("gated", &text, &["legality", cpu]).unwrap().contains("v4i32");
