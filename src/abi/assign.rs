@@ -16,8 +16,8 @@ pub enum Location {
 
 /// What an argument is, beyond the registers that it takes.
 pub struct Role {
-    /// An `i128`.
-    pub is_pair: bool,
+    /// Its own type, which may not be that of its registers.
+    pub ty: ValueType,
     pub is_named: bool,
     pub is_result_address: bool,
     /// For the first element of an array: its length and alignment.
@@ -67,7 +67,10 @@ impl Assigner {
         if let Some(reg) = convention.result_address.filter(|_| role.is_result_address) {
             return SmallVec::from_elem(Location::Register(reg), 1);
         }
-        if role.is_pair {
+        if role.ty == ValueType::F80 {
+            return SmallVec::from_elem(Location::Stack(self.stack(16, 16)), 1);
+        }
+        if !role.ty.is_vector() && role.ty.bits() == 128 && count == 2 {
             let is_whole = convention.has(Convention::WHOLE_PAIRS);
             if convention.has(Convention::EVEN_PAIRS) && (is_whole || !role.is_named) {
                 self.skip(part, false);
@@ -77,7 +80,7 @@ impl Assigner {
                 return SmallVec::from_buf([Location::Stack(offset), Location::Stack(offset + 8)]);
             }
         }
-        let bytes = u64::from(part.bytes());
+        let bytes = u64::from(if role.ty.is_soft() { role.ty } else { part }.bytes());
         if let Some((length, align)) = role.array.filter(|_| convention.has(Convention::WHOLE_ARRAYS) && count == 1)
             && self.free(part).count() < length as usize
         {
@@ -86,14 +89,14 @@ impl Assigner {
             let start = self.stack(size, align.max(bytes).min(convention.stack_align.into()));
             self.packed = (start, start + size);
         }
-        (0..count).map(|_| self.next_place(part, role.is_named)).collect()
+        (0..count).map(|_| self.next_place(part, bytes, role.is_named)).collect()
     }
 
-    fn next_place(&mut self, part: ValueType, is_named: bool) -> Location {
+    fn next_place(&mut self, part: ValueType, packed_bytes: u64, is_named: bool) -> Location {
         let bytes = u64::from(part.bytes());
         if self.packed.0 < self.packed.1 {
-            self.packed.0 += bytes;
-            return Location::Stack(self.packed.0 - bytes);
+            self.packed.0 += packed_bytes;
+            return Location::Stack(self.packed.0 - packed_bytes);
         }
         let register = match self.description.convention.has(Convention::FLOATS_OVERFLOW) {
             true => is_named.then(|| self.register(part)).flatten().or_else(|| self.register(ValueType::POINTER)),

@@ -5,11 +5,13 @@
 
 mod assign;
 mod libcall;
+mod soft_float;
 
 use smallvec::SmallVec;
 
 pub use assign::{Assigner, Location, Role};
-pub use libcall::{libcall_name, libcall_names};
+pub use libcall::{OUTLINE_ORDERINGS, declare_runtime, libcall_name};
+pub use soft_float::{carrier, extended, extended_result, extended_slot, from_carrier, to_carrier};
 
 use crate::dag::{NodeFlags, Opcode, SDValue, SelectionDAG, ValueType};
 use crate::error::{Error, Result};
@@ -47,7 +49,7 @@ pub fn receive(dag: &mut SelectionDAG, legality: &Legality, ty: ValueType, regis
 
 pub fn symbol_address(dag: &mut SelectionDAG, module: &Module, id: SymbolId) -> SDValue {
     let symbol = &module.symbols[id];
-    let opcode = if symbol.is_local { Opcode::GlobalAddress } else { Opcode::GotAddress };
+    let opcode = if symbol.is_local && !symbol.is_indirect { Opcode::GlobalAddress } else { Opcode::GotAddress };
     dag.leaf(
         opcode,
         ValueType::POINTER,
@@ -62,6 +64,23 @@ pub fn runtime_address(dag: &mut SelectionDAG, module: &Module, name: &str) -> R
         .find(name.as_bytes())
         .ok_or_else(|| Error::new(format!("the runtime function `{name}` is not declared")))?;
     Ok(symbol_address(dag, module, id))
+}
+
+/// The call that a `thread_address` node becomes.
+pub fn thread_address(
+    dag: &mut SelectionDAG,
+    subtarget: &Subtarget,
+    module: &Module,
+    node: SDValue,
+) -> Result<SDValue> {
+    let (symbol, pointer) = (dag[node].immediate, ValueType::POINTER);
+    if subtarget.legality.is_legal(Opcode::ThreadDescriptor, pointer) {
+        let descriptor = dag.leaf(Opcode::ThreadDescriptor, pointer, symbol, NodeFlags::NONE);
+        return Ok(pure_call(dag, subtarget, descriptor, &[], pointer));
+    }
+    let index = dag.leaf(Opcode::ThreadIndex, pointer, symbol, NodeFlags::NONE);
+    let callee = runtime_address(dag, module, "__tls_get_addr")?;
+    Ok(pure_call(dag, subtarget, callee, &[index], pointer))
 }
 
 /// A call or a return: `leading` operands, and then values in their registers.
@@ -88,14 +107,22 @@ pub fn pure_call(
 ) -> SDValue {
     let (description, legality) = (subtarget.description, &subtarget.legality);
     let mut assigner = Assigner::new(description, description.convention.arguments);
-    let parts: Parts = arguments.iter().flat_map(|&argument| split(dag, legality, argument)).collect();
+    let parts: Parts = arguments
+        .iter()
+        .flat_map(|&argument| {
+            let carried = to_carrier(dag, &description.convention, argument);
+            split(dag, legality, carried)
+        })
+        .collect();
     let passed: Vec<(Reg, SDValue)> =
         parts.iter().filter_map(|&part| Some((assigner.register(dag.ty(part))?, part))).collect();
     let call = transfer(dag, Opcode::Call, &[dag.entry_token(dag.current_block()), callee], &passed, NodeFlags::NONE);
+    let carrier = carrier(&description.convention, result);
     let (mut assigner, (ty, count)) =
-        (Assigner::new(description, description.convention.results), legality.registers(result));
+        (Assigner::new(description, description.convention.results), legality.registers(carrier));
     let registers: Parts = (0..count)
         .filter_map(|_| Some(dag.node_with(Opcode::CallResult, ty, &[call], assigner.register(ty)?.number() as u32)))
         .collect();
-    receive(dag, legality, result, &registers)
+    let carried = receive(dag, legality, carrier, &registers);
+    from_carrier(dag, carried, result)
 }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{Builder, Parameter, Signature, Variadics};
 use crate::abi::{self, Assigner, Location, Parts};
-use crate::dag::{Extension, FrameSlot, MemOperand, NodeFlags, Opcode, SDValue, ValueType};
+use crate::dag::{Block, Extended, Extension, FrameSlot, MemOperand, NodeFlags, Opcode, SDValue, ValueType};
 use crate::error::{Error, Result};
 use crate::isa::{Convention, Legality, Reg};
 
@@ -17,6 +17,8 @@ pub enum CallKind {
     Tail,
     /// The call must become a jump.
     MustTail,
+    /// If the callee unwinds, it lands in this block.
+    Invoke(Block),
 }
 
 type Passed = SmallVec<[(Reg, SDValue); 8]>;
@@ -31,6 +33,14 @@ impl Builder<'_> {
         &self.subtarget.description.convention
     }
 
+    fn check_types(&self, signature: &Signature) -> Result<()> {
+        let mut all = signature.parameters.iter().chain(&signature.results);
+        match !self.convention().has(Convention::EXTENDED_FLOATS) && all.any(|each| each.ty == ValueType::F80) {
+            true => Err(Error::unsupported("`x86_fp80` on this target")),
+            false => Ok(()),
+        }
+    }
+
     fn goes_as_lanes(&self, ty: ValueType) -> bool {
         ty.is_vector() && self.convention().has(Convention::VECTORS_AS_LANES)
     }
@@ -42,6 +52,9 @@ impl Builder<'_> {
 
     /// The type and number of the registers in which a `ty` is passed.
     fn passed_registers(&self, ty: ValueType) -> (ValueType, u32) {
+        if ty == ValueType::F80 {
+            return (ty, 1);
+        }
         let lanes = if self.goes_as_lanes(ty) { ty.lanes() } else { 1 };
         let (register, count) = self.subtarget.legality.registers(if self.goes_as_lanes(ty) { ty.lane() } else { ty });
         (register, lanes * count)
@@ -51,6 +64,7 @@ impl Builder<'_> {
         if ty.is_mask() && self.subtarget.legality.registers(ty).0.is_mask() && !self.goes_as_lanes(ty) {
             return Legality::with_whole_bytes(ty);
         }
+        let ty = abi::carrier(self.convention(), ty);
         let is_short_vector = ty.is_vector() && ty.bits() == 64 && ty.lane_bits() >= 8;
         if is_short_vector && self.convention().has(Convention::SHORT_VECTORS_AS_FLOATS) { ValueType::F64 } else { ty }
     }
@@ -61,7 +75,9 @@ impl Builder<'_> {
         match (parameter.ty, parameter.extension) {
             (ValueType::I1, Some(Extension::Zero)) | (ValueType::I32, Some(Extension::Sign)) => parameter.ty,
             (ValueType::I1, _) => ValueType::I8,
-            (ty, _) if self.subtarget.legality.registers(ty) == (ValueType::I32, 1) && !ty.is_vector() => {
+            (ty, _)
+                if ty.is_int() && !ty.is_vector() && self.subtarget.legality.registers(ty) == (ValueType::I32, 1) =>
+            {
                 self.convention().extend_to
             }
             (ty, _) => self.passed_type(ty),
@@ -71,7 +87,9 @@ impl Builder<'_> {
     /// The value of type `ty` that arrived in `registers` as type `arrived`.
     fn arrived_value(&mut self, arrived: ValueType, registers: &[SDValue], ty: ValueType) -> SDValue {
         let legality = &self.subtarget.legality;
-        let value = if self.goes_as_lanes(arrived) {
+        let value = if arrived == ValueType::F80 {
+            registers[0]
+        } else if self.goes_as_lanes(arrived) {
             let each = registers.chunks(registers.len() / arrived.lanes() as usize);
             let lanes: Parts =
                 each.map(|registers| abi::receive(self.dag, legality, arrived.lane(), registers)).collect();
@@ -79,11 +97,7 @@ impl Builder<'_> {
         } else {
             abi::receive(self.dag, legality, arrived, registers)
         };
-        if arrived.bits() == ty.bits() {
-            self.dag.bitcast(value, ty)
-        } else {
-            self.dag.resize(Opcode::Trunc, value, ty)
-        }
+        abi::from_carrier(self.dag, value, ty)
     }
 
     /// The type that `reg` holds `ty` as: an integer, if a float has overflowed into a general register.
@@ -93,7 +107,8 @@ impl Builder<'_> {
 
     fn fits_result_registers(&self, results: &[Parameter]) -> bool {
         let mut assigner = self.assigner(true);
-        results.iter().all(|result| {
+        let others = results.iter().filter(|result| result.ty != ValueType::F80);
+        results.len() - others.clone().count() <= 2 && { others }.all(|result| {
             let (ty, count) = self.passed_registers(self.passed_type(result.ty));
             (0..count).all(|_| assigner.register(ty).is_some())
         })
@@ -160,6 +175,7 @@ impl Builder<'_> {
 
     /// Declares the function's signature, before anything else is built, and returns its arguments.
     pub fn arguments(&mut self, signature: &Signature, variadics: &Variadics) -> Result<Vec<SDValue>> {
+        self.check_types(signature)?;
         let mut assigner = self.assigner(false);
         self.memory.results.clone_from(&signature.results);
         if !self.fits_result_registers(&signature.results) {
@@ -172,6 +188,7 @@ impl Builder<'_> {
                 self.result_address = values.last().copied();
             }
         }
+        self.incoming_size = assigner.stack_size;
         if signature.named.is_some() {
             self.save_unnamed_arguments(variadics, assigner);
         }
@@ -189,6 +206,11 @@ impl Builder<'_> {
                 ValueType::int(wide.bits().max(held_in.0.bits() * held_in.1)),
             );
         }
+        if parameter.ty == ValueType::F80 {
+            return Parts::from_slice(&[value]);
+        } else if parameter.ty.is_soft() {
+            value = abi::to_carrier(self.dag, self.convention(), value);
+        }
         let (ty, legality) = (self.passed_type(self.dag.ty(value)), &self.subtarget.legality);
         value =
             if parameter.ty.is_mask() { self.dag.resize(Opcode::Sext, value, ty) } else { self.dag.bitcast(value, ty) };
@@ -202,19 +224,20 @@ impl Builder<'_> {
         lanes.collect()
     }
 
-    /// Stores the arguments that go on the stack, and returns the others.
+    /// Stores the arguments that go on the stack in `area`, and returns the others.
     fn pass_arguments(
         &mut self,
         assigner: &mut Assigner,
         arguments: impl Iterator<Item = (Parameter, SDValue)>,
         named: usize,
+        area: FrameSlot,
     ) -> Result<Passed> {
         let mut passed = Passed::new();
         for (index, (parameter, value)) in arguments.enumerate() {
             if let Some((size, align)) = parameter.by_value {
                 // A sum with the area's address could be shared with one from before the stack pointer moved.
                 let address = match assigner.stack(size, align) {
-                    0 => self.dag.frame_address(FrameSlot::OUTGOING),
+                    offset if offset == 0 || area == FrameSlot::INCOMING => self.stack_argument(area, offset).0,
                     offset => {
                         let bottom = self.save_stack_pointer();
                         self.dag.offset_address(bottom, offset)
@@ -233,8 +256,13 @@ impl Builder<'_> {
                         passed.push((reg, self.dag.bitcast(part, self.type_in(reg, self.dag.ty(part)))))
                     }
                     Location::Stack(offset) => {
-                        let (address, memory) = self.stack_argument(FrameSlot::OUTGOING, offset);
-                        self.store(part, address, memory);
+                        let (address, memory) = self.stack_argument(area, offset);
+                        // Halves in an array are packed.
+                        self.store(
+                            if parameter.ty.is_soft() && parameter.ty.bits() == 16 { value } else { part },
+                            address,
+                            memory,
+                        );
                     }
                 }
             }
@@ -250,6 +278,7 @@ impl Builder<'_> {
         arguments: &[SDValue],
         kind: CallKind,
     ) -> Result<Parts> {
+        self.check_types(signature)?;
         let description = self.subtarget.description;
         let result_align = u64::from(description.convention.stack_align);
         let result_address = (!self.fits_result_registers(&signature.results)).then(|| {
@@ -261,7 +290,12 @@ impl Builder<'_> {
             self.static_allocation(size.unwrap_or(0), result_align)
         });
         let hidden = result_address.map(|address| (Parameter::result_address(), address));
-        let old_stack = self.extra_stack_align(signature).map(|align| {
+        let mut arguments = SmallVec::<[SDValue; 8]>::from_slice(arguments);
+        let area = if kind == CallKind::MustTail { FrameSlot::INCOMING } else { FrameSlot::OUTGOING };
+        if kind == CallKind::MustTail {
+            self.prepare_to_leave(signature, &mut arguments)?;
+        }
+        let old_stack = self.extra_stack_align(signature).filter(|_| area == FrameSlot::OUTGOING).map(|align| {
             let old = self.save_stack_pointer();
             let aligned = self.dag.binary_constant(Opcode::And, old, -i128::from(align));
             self.restore_stack_pointer(aligned);
@@ -272,25 +306,33 @@ impl Builder<'_> {
             &mut assigner,
             hidden.into_iter().chain(signature.parameters.iter().copied().zip(arguments.iter().copied())),
             signature.named.map_or(usize::MAX, |named| named.saturating_add(hidden.iter().count())),
+            area,
         )?;
         if let Some(counter) = description.convention.vector_count.filter(|_| signature.named.is_some()) {
             let count = (assigner.taken & !description.classes[0].members).iter().count();
             passed.push((counter, self.dag.constant(ValueType::I32, count as i128)));
         }
-        let outgoing = &mut self.dag.slots[FrameSlot::OUTGOING].size;
-        *outgoing = assigner.stack_size.next_multiple_of(result_align).max(*outgoing);
+        let size = &mut self.dag.slots[area].size;
+        *size = assigner.stack_size.next_multiple_of(result_align).max(*size);
 
-        let can_jump = kind != CallKind::Normal && assigner.stack_size == 0 && result_address.is_none();
+        let can_jump = result_address.is_none()
+            && match kind {
+                CallKind::MustTail => assigner.stack_size <= self.incoming_size,
+                CallKind::Tail => assigner.stack_size == 0,
+                _ => false,
+            };
         let chain = self.flush();
         self.root = abi::transfer(
             self.dag,
-            Opcode::Call,
+            if matches!(kind, CallKind::Invoke(_)) { Opcode::Invoke } else { Opcode::Call },
             &[chain, callee],
             &passed,
             if can_jump { NodeFlags::TAIL } else { NodeFlags::NONE },
         );
         if kind == CallKind::MustTail || can_jump && self.optimize {
             self.memory.tail_calls.push((self.root.node(), kind));
+        } else if let CallKind::Invoke(pad) = kind {
+            self.leave_invocation(pad);
         }
         let mut assigner = self.assigner(true);
         let results = signature.results.iter().map(|result| match result_address {
@@ -305,13 +347,40 @@ impl Builder<'_> {
         Ok(results)
     }
 
+    /// Arguments that are about to be overwritten by those of a `musttail` call are moved out of the way.
+    fn prepare_to_leave(&mut self, signature: &Signature, arguments: &mut [SDValue]) -> Result<()> {
+        for (argument, parameter) in arguments.iter_mut().zip(&signature.parameters) {
+            if let Some((size, align)) = parameter.by_value {
+                let (copy, size) =
+                    (self.static_allocation(size, align), self.dag.constant(ValueType::I64, size.into()));
+                self.copy_memory(copy, std::mem::replace(argument, copy), size, MemOperand::aligned(align), false)?;
+            }
+        }
+        self.is_leaving = true;
+        self.check_stack_guard()
+    }
+
+    fn pass_extended(&mut self, direction: Extended, value: &[SDValue]) -> FrameSlot {
+        let (slot, chain) = (abi::extended_slot(self.dag), self.flush());
+        self.root = abi::extended(self.dag, direction, chain, slot, value);
+        slot
+    }
+
+    /// What the last side effect left in `reg`.
+    pub fn result_in(&mut self, reg: Reg, ty: ValueType) -> SDValue {
+        self.dag.node_with(Opcode::CallResult, ty, &[self.root], reg.number() as u32)
+    }
+
     fn receive_result(&mut self, assigner: &mut Assigner, result: &Parameter) -> SDValue {
+        if result.ty == ValueType::F80 {
+            let slot = self.pass_extended(Extended::Pop, &[]);
+            let address = self.dag.frame_address(slot);
+            return self.load(result.ty, address, MemOperand::aligned(16));
+        }
         let ty = self.arriving_type(result);
         let (part, count) = self.passed_registers(ty);
         let registers = (0..count).filter_map(|_| assigner.register(part));
-        let parts: Parts = registers
-            .map(|reg| self.dag.node_with(Opcode::CallResult, part, &[self.root], reg.number() as u32))
-            .collect();
+        let parts: Parts = registers.map(|reg| self.result_in(reg, part)).collect();
         self.arrived_value(ty, &parts, result.ty)
     }
 
@@ -329,18 +398,26 @@ impl Builder<'_> {
         if !values.iter().map(|&value| self.dag.ty(value)).eq(self.memory.results.iter().map(|result| result.ty)) {
             return Err(Error::new("the function returns another type"));
         }
+        if !std::mem::take(&mut self.is_leaving) {
+            self.check_stack_guard()?;
+        }
         let (mut passed, mut assigner) = (Passed::new(), self.assigner(true));
         for (index, &value) in values.iter().enumerate() {
             let result = self.memory.results[index];
             if let Some(start) = self.result_address {
                 let address = self.dag.offset_address(start, result.offset);
                 self.store(value, address, MemOperand::aligned(1));
-            } else {
+            } else if result.ty != ValueType::F80 {
                 passed.extend(
                     self.outgoing_parts(&result, value)
                         .into_iter()
                         .filter_map(|part| Some((assigner.register(self.dag.ty(part))?, part))),
                 );
+            }
+        }
+        for &value in values.iter().rev() {
+            if self.dag.ty(value) == ValueType::F80 && self.result_address.is_none() {
+                self.pass_extended(Extended::Push, &[value]);
             }
         }
         let returned = self.result_address.filter(|_| self.convention().has(Convention::RETURNS_RESULT_ADDRESS));

@@ -4,6 +4,7 @@ use cranelift_entity::SecondaryMap;
 
 use super::Builder;
 use crate::dag::{Block, Edge, FloatCond, IntCond, Opcode, SDValue, ValueType};
+use crate::error::Result;
 
 /// The odds of two things being equal, or of a number being negative, when nothing else is known.
 const UNLIKELY: f32 = 0.375;
@@ -77,6 +78,25 @@ impl Builder<'_> {
         let rest = self.continuation();
         self.branch(condition, [target, rest], None);
         self.switch_to(rest);
+    }
+
+    /// A loop that seldom goes round twice. `round` takes a value, at first `first`, and gives the next
+    /// one and whether to go again. Returns the last.
+    pub(super) fn repeat(
+        &mut self,
+        first: SDValue,
+        round: impl FnOnce(&mut Self, SDValue) -> Result<[SDValue; 2]>,
+    ) -> Result<SDValue> {
+        let (before, head, after) = (self.origin(self.dag.current_block()), self.dag.add_block(), self.continuation());
+        self.jump(head);
+        self.switch_to(head);
+        let awaited = self.placeholder(self.dag.ty(first));
+        let current = self.phi(self.dag.ty(first), [(before, first), (head, awaited)]);
+        let [next, goes_again] = round(self, current)?;
+        self.define(awaited, next);
+        self.branch(goes_again, [head, after], Some([1.0, 8.0]));
+        self.switch_to(after);
+        Ok(next)
     }
 
     /// Jumps to `address`, which is the label of one of `targets`.

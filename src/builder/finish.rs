@@ -18,6 +18,7 @@ const NOT_DOMINATED: &str = "a value is used where its definition does not domin
 impl Builder<'_> {
     /// Leaves a DAG that passes `verify`, with its control flow analyzed.
     pub fn finish(mut self) -> Result<(), Flaw> {
+        self.dag.locate(self.dag.next_order(), Default::default());
         if let Some(placeholder) = self.outgoing_size {
             let size = self.dag.constant(ValueType::I64, self.dag.slots[FrameSlot::OUTGOING].size.into());
             self.define(placeholder, size);
@@ -26,6 +27,8 @@ impl Builder<'_> {
             self.lower_switch(switch);
         }
         self.lower_indirect_jumps();
+        self.lower_deferred_updates();
+        self.connect_landing_pads()?;
         let misplaced = self.replace_placeholders();
         self.place_edge_constants();
         if self.optimize {

@@ -1,27 +1,18 @@
-//! Loads, stores, block copies and stack allocation.
+//! Loads, stores and block copies. An atomic access must come through `atomic_load` or `atomic_store`.
 
 use smallvec::SmallVec;
 
 use super::Builder;
-use crate::dag::{Load, MaskedLoad, MaskedStore, MemOperand, NodeFlags, Opcode, Ordering, SDValue, Store, ValueType};
-use crate::error::Result;
-use crate::isa::Convention;
+use crate::dag::{IntCond, Load, MaskedLoad, MaskedStore, MemOperand, NodeFlags, Opcode, SDValue, Store, ValueType};
+use crate::error::{Result, bail};
 
 /// A copy or fill of known size is done in place if it takes no more accesses than this.
 const MAX_INLINE_ACCESSES: usize = 8;
+const MAX_BYTES_IN_PLACE: u64 = 1 << 20;
 
 type Pieces = SmallVec<[(u64, ValueType); MAX_INLINE_ACCESSES]>;
 
-fn is_ordering(memory: MemOperand) -> bool {
-    !matches!(memory.ordering(), Ordering::NotAtomic | Ordering::Relaxed)
-}
-
 impl Builder<'_> {
-    /// Whether an access needs fences round it to acquire or release.
-    fn has_weak_order(&self) -> bool {
-        !self.subtarget.description.convention.has(Convention::TOTAL_STORE_ORDER)
-    }
-
     /// Makes a node that reads memory, from the chain that it must wait on.
     #[inline]
     fn read(&mut self, memory: MemOperand, make: impl FnOnce(&mut Self, SDValue) -> crate::dag::NodeId) -> SDValue {
@@ -38,15 +29,7 @@ impl Builder<'_> {
 
     #[inline]
     pub fn load(&mut self, ty: ValueType, address: SDValue, memory: MemOperand) -> SDValue {
-        let is_fenced = !memory.is_plain() && self.has_weak_order();
-        if is_fenced && memory.ordering() == Ordering::SequentiallyConsistent {
-            self.fence(Ordering::SequentiallyConsistent);
-        }
-        let value = self.read(memory, |builder, chain| builder.dag.load(Load::new(chain, address, ty, memory)));
-        if is_fenced && is_ordering(memory) {
-            self.fence(Ordering::Acquire);
-        }
-        value
+        self.read(memory, |builder, chain| builder.dag.load(Load::new(chain, address, ty, memory)))
     }
 
     /// A gather, if `address` is a vector.
@@ -70,20 +53,8 @@ impl Builder<'_> {
 
     #[inline]
     pub fn store(&mut self, value: SDValue, address: SDValue, memory: MemOperand) {
-        if !memory.is_plain() && self.has_weak_order() && is_ordering(memory) {
-            self.fence(Ordering::Release);
-        }
         let chain = self.flush();
         self.root = self.dag.store_value(chain, value, address, memory);
-        // Without it a later load could pass the store, even on hardware that orders all else.
-        if memory.ordering() == Ordering::SequentiallyConsistent {
-            self.fence(Ordering::SequentiallyConsistent);
-        }
-    }
-
-    pub fn fence(&mut self, ordering: Ordering) {
-        let chain = self.flush();
-        self.root = self.dag.node_with(Opcode::Fence, ValueType::CHAIN, &[chain], ordering as u32);
     }
 
     /// A scatter, if `address` is a vector.
@@ -158,6 +129,61 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// A copy from the pointer `source`, or a fill with that byte, that must not become a call.
+    pub fn write_block_in_place(
+        &mut self,
+        target: SDValue,
+        source: SDValue,
+        size: u64,
+        memory: MemOperand,
+    ) -> Result<()> {
+        if size > MAX_BYTES_IN_PLACE {
+            bail!("a block that is written in place has at most {MAX_BYTES_IN_PLACE} bytes");
+        }
+        let mut offset = 0;
+        while let Some(ty) = self.subtarget.legality.raw_types().find(|ty| {
+            u64::from(ty.bytes()) <= size - offset
+                && self.subtarget.legality.allows_access(*ty, memory.offset_by(offset))
+        }) {
+            let value = if self.dag.ty(source) == ValueType::I8 {
+                self.dag.repeat_byte(source, ty)
+            } else {
+                let address = self.dag.offset_address(source, offset);
+                self.load(ty, address, memory.offset_by(offset))
+            };
+            let address = self.dag.offset_address(target, offset);
+            self.store(value, address, memory.offset_by(offset));
+            offset += u64::from(ty.bytes());
+        }
+        Ok(())
+    }
+
+    /// Stores `value` `count` times, `stride` bytes apart.
+    pub fn fill_with_pattern(
+        &mut self,
+        target: SDValue,
+        value: SDValue,
+        stride: u64,
+        count: SDValue,
+        memory: MemOperand,
+    ) -> Result<()> {
+        let count = self.dag.resize(Opcode::Zext, count, ValueType::I64);
+        let (size, is_empty) = (
+            self.dag.binary_constant(Opcode::Mul, count, stride.into()),
+            self.dag.icmp_constant(IntCond::Eq, count, 0),
+        );
+        let (end, after) = (self.dag.index_pointer(target, size), self.continuation());
+        self.exit_if(is_empty, after);
+        self.repeat(target, |builder, address| {
+            builder.store(value, address, memory.offset_by(stride));
+            let next = builder.dag.offset_address(address, stride);
+            Ok([next, builder.dag.icmp(IntCond::Ne, next, end)])
+        })?;
+        self.jump(after);
+        self.switch_to(after);
+        Ok(())
+    }
+
     /// Sets `size` bytes to the `i8` value `byte`.
     pub fn fill_memory(&mut self, target: SDValue, byte: SDValue, size: SDValue, memory: MemOperand) -> Result<()> {
         let Some(pieces) = self.pieces(size, memory) else {
@@ -177,55 +203,5 @@ impl Builder<'_> {
             self.store(value, address, memory.offset_by(offset));
         }
         Ok(())
-    }
-
-    fn stack_align(&self) -> u64 {
-        self.subtarget.description.convention.stack_align.into()
-    }
-
-    /// The first multiple of `align` at or after `address`, which is aligned as the stack is.
-    fn align_up(&mut self, address: SDValue, align: u64) -> SDValue {
-        if align <= self.stack_align() {
-            return address;
-        }
-        let raised = self.dag.offset_address(address, align - self.stack_align());
-        self.dag.binary_constant(Opcode::And, raised, -i128::from(align))
-    }
-
-    /// Memory that lasts as long as the call. The stack is never realigned: a slot has room to spare instead.
-    pub fn static_allocation(&mut self, size: u64, align: u64) -> SDValue {
-        let slot = self.dag.add_slot(
-            size.max(1).saturating_add(align.saturating_sub(self.stack_align())),
-            align.min(self.stack_align()) as u32,
-        );
-        let address = self.dag.frame_address(slot);
-        self.align_up(address, align)
-    }
-
-    /// Memory below the frame, which lasts until the stack pointer is restored.
-    pub fn dynamic_allocation(&mut self, size: SDValue, align: u64) -> SDValue {
-        let (top, stack_align) = (self.save_stack_pointer(), self.stack_align());
-        let room = self.dag.offset_address(size, align.saturating_sub(stack_align));
-        let unaligned = self.dag.binary(Opcode::Sub, top, room);
-        let bottom = self.dag.binary_constant(Opcode::And, unaligned, -i128::from(stack_align));
-        self.restore_stack_pointer(bottom);
-        // Outgoing arguments move down with the stack pointer, and the allocation takes their place.
-        let outgoing_size = self.outgoing_size.unwrap_or_else(|| self.placeholder(ValueType::I64));
-        self.outgoing_size = Some(outgoing_size);
-        let address = self.dag.binary(Opcode::Add, bottom, outgoing_size);
-        self.align_up(address, align)
-    }
-
-    pub fn save_stack_pointer(&mut self) -> SDValue {
-        let chain = self.flush();
-        let value = self.dag.node(Opcode::ReadStackPointer, ValueType::POINTER, &[chain]);
-        self.root = value.node().result(1);
-        value
-    }
-
-    pub fn restore_stack_pointer(&mut self, value: SDValue) {
-        let chain = self.flush();
-        self.root = self.dag.node(Opcode::WriteStackPointer, ValueType::CHAIN, &[chain, value]);
-        self.dag.frame.moves_stack_pointer = true;
     }
 }

@@ -7,13 +7,17 @@
 //! A block that the builder adds to carry on a client's block has that block as its *origin*, which
 //! is the name by which phis know it.
 
+mod atomic;
 mod call;
 mod control;
+mod exceptions;
 mod finish;
 mod memory;
 mod signature;
+mod stack;
 mod switch;
 mod tail_call;
+mod thread_local;
 mod variadic;
 mod vector;
 mod wide_division;
@@ -21,6 +25,7 @@ mod wide_division;
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
+pub use atomic::Update;
 pub use call::CallKind;
 pub use finish::Flaw;
 pub use signature::{Parameter, Signature};
@@ -49,6 +54,9 @@ pub struct BuilderMemory {
     /// Indirect jumps, which wait until every label is known: block, chain, address and targets.
     indirect_jumps: Vec<(Block, SDValue, SDValue, Vec<Block>)>,
     results: Vec<Parameter>,
+    deferred: Vec<atomic::Deferred>,
+    invocations: Vec<exceptions::Invocation>,
+    landing_pads: Vec<exceptions::LandingPad>,
 }
 
 pub struct Builder<'a> {
@@ -67,6 +75,12 @@ pub struct Builder<'a> {
     variadic: Option<(Assigner, FrameSlot)>,
     /// The size that the area of outgoing arguments will have.
     outgoing_size: Option<SDValue>,
+    /// That of the arguments that came on the stack.
+    incoming_size: u64,
+    /// The block that reports a broken stack guard.
+    guard_failure: Option<Block>,
+    /// The last call must become a jump, so nothing may come between it and the return.
+    is_leaving: bool,
 }
 
 impl<'a> Builder<'a> {
@@ -88,6 +102,9 @@ impl<'a> Builder<'a> {
         memory.tail_calls.clear();
         memory.indirect_jumps.clear();
         memory.results.clear();
+        memory.deferred.clear();
+        memory.invocations.clear();
+        memory.landing_pads.clear();
         let root = dag.entry_token(Block::ENTRY);
         Self {
             dag,
@@ -100,6 +117,9 @@ impl<'a> Builder<'a> {
             result_address: None,
             variadic: None,
             outgoing_size: None,
+            incoming_size: 0,
+            guard_failure: None,
+            is_leaving: false,
         }
     }
 
@@ -131,14 +151,19 @@ impl<'a> Builder<'a> {
         self.root
     }
 
-    /// A side effect whose only operand is the chain, such as a trap.
-    pub fn effect(&mut self, opcode: Opcode) {
-        let chain = self.flush();
-        self.root = self.dag.node(opcode, ValueType::CHAIN, &[chain]);
+    /// A side effect whose operands follow the chain. Unless `ty` is the chain's, it has a value too.
+    pub fn effect_with(&mut self, opcode: Opcode, ty: ValueType, operands: &[SDValue], immediate: u32) -> SDValue {
+        let operands = [&[self.flush()], operands].concat();
+        let value = self.dag.node_with(opcode, ty, &operands, immediate);
+        self.root = value.node().result((ty != ValueType::CHAIN).into());
+        value
     }
 
     pub fn symbol_address(&mut self, symbol: SymbolId) -> SDValue {
-        abi::symbol_address(self.dag, self.module, symbol)
+        match self.module.symbols[symbol].thread_model {
+            Some(model) => self.thread_local_address(symbol, model),
+            None => abi::symbol_address(self.dag, self.module, symbol),
+        }
     }
 
     /// A value that can be used before [`define`](Self::define) says what it is.

@@ -29,7 +29,7 @@ impl Parameter {
 
     pub(super) fn role(&self, is_named: bool) -> Role {
         Role {
-            is_pair: self.ty == ValueType::I128,
+            ty: self.ty,
             is_named,
             is_result_address: self.is_result_address,
             array: (self.array_length > 0).then_some((self.array_length, self.align)),

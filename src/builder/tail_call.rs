@@ -36,7 +36,7 @@ impl Builder<'_> {
             } else if kind == CallKind::MustTail {
                 return Err(Flaw {
                     node: call,
-                    cause: "a `musttail` call with stack arguments or converted results is not supported",
+                    cause: "a `musttail` call with more stack arguments than its caller, or with converted results, is not supported",
                 });
             }
         }

@@ -33,6 +33,8 @@ pub struct BlockData {
     pub is_cold: bool,
     /// The symbol that stands for the block's address, if that is taken.
     pub label: Option<SymbolId>,
+    /// If it ends with an `invoke`: what [`Handlers::action`](crate::module::Handlers::action) gave for its landing pad.
+    pub action: Option<u32>,
 
     // The rest is found by `analyze_control_flow`.
     pub predecessors: SmallVec<[Block; 2]>,
@@ -58,6 +60,7 @@ impl BlockData {
             has_measured_weights: false,
             is_cold: false,
             label: None,
+            action: None,
             predecessors: SmallVec::new(),
             position: Self::UNREACHABLE,
             dominator: Block::ENTRY,

@@ -21,7 +21,8 @@ impl SelectionDAG {
     #[inline]
     pub fn constant(&mut self, ty: ValueType, value: i128) -> SDValue {
         if ty.lane_bits() > 64 && i64::try_from(value).is_err() {
-            return self.wide_constant(ty, &[value as u64, (value >> 64) as u64, (value >> 127) as u64]);
+            let bits = self.wide_constant(ty.as_int(), &[value as u64, (value >> 64) as u64, (value >> 127) as u64]);
+            return self.bitcast(bits, ty);
         }
         let bits = sign_extend(value as u64, ty.lane_bits());
         let mut node = Self::blank(Opcode::Constant, ty, 0);

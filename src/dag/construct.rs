@@ -194,8 +194,7 @@ impl SelectionDAG {
         let entry = self.blocks[block].entry;
         let mut node = self.next(entry);
         while node != entry {
-            self.next_order += 1;
-            self.nodes[node].order = self.next_order;
+            self.reorder(node);
             node = self.next(node);
         }
     }

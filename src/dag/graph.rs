@@ -7,6 +7,7 @@ use hashbrown::HashTable;
 
 use super::uses::Use;
 use super::{Block, BlockData, NodeId, Opcode, OpcodeInfo, SDNode, SDValue, ValueType};
+use crate::module::{Handlers, Location};
 
 /// A piece of the stack frame.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -37,6 +38,21 @@ pub struct FrameFacts {
     pub returns_twice: bool,
     /// Room just below the incoming arguments, in which a variadic function saves its argument registers.
     pub saved_argument_bytes: u32,
+    /// It has no prologue or epilogue.
+    pub is_naked: bool,
+    /// Each page of the frame is touched as the stack pointer passes it.
+    pub is_probed: bool,
+    /// The slot of the stack protector's copy of the guard, which lies above all others.
+    pub guard: Option<FrameSlot>,
+    /// Wherever an indirect call or jump may land is marked.
+    pub marks_branch_targets: bool,
+    pub signs_saved_return_address: bool,
+    pub signs_any_return_address: bool,
+}
+
+impl FrameFacts {
+    /// The distance between two probes.
+    pub const PAGE: u32 = 4096;
 }
 
 #[derive(Clone, Copy)]
@@ -69,6 +85,9 @@ pub struct SelectionDAG {
     pub slots: PrimaryMap<FrameSlot, SlotData>,
     pub jump_tables: Vec<Vec<Block>>,
     pub frame: FrameFacts,
+    pub handlers: Handlers,
+    /// Places in the source, each with the order number from which it holds. Empty without debug information.
+    pub locations: Vec<(u32, Location)>,
 }
 
 impl Default for SelectionDAG {
@@ -90,6 +109,8 @@ impl Default for SelectionDAG {
             slots: PrimaryMap::new(),
             jump_tables: Vec::new(),
             frame: FrameFacts::default(),
+            handlers: Handlers::default(),
+            locations: Vec::new(),
         };
         dag.clear();
         dag
@@ -116,6 +137,8 @@ impl SelectionDAG {
         self.slots.push(SlotData { size: 0, align: 1 });
         self.slots.push(SlotData { size: 0, align: 1 });
         self.frame = FrameFacts::default();
+        self.handlers.clear();
+        self.locations.clear();
         self.next_order = 0;
         let entry = self.add_block();
         self.append_to(entry);

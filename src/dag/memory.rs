@@ -41,6 +41,10 @@ impl MemOperand {
         Self(align.trailing_zeros().min(ALIGN))
     }
 
+    pub fn with_align(self, align: u64) -> Self {
+        Self(self.0 & !ALIGN | Self::aligned(align).0)
+    }
+
     pub fn volatile(self) -> Self {
         Self(self.0 | VOLATILE)
     }

@@ -110,3 +110,21 @@ impl FloatCond {
         Self::ALL[self as usize ^ 15]
     }
 }
+
+impl Ordering {
+    pub fn acquires(self) -> bool {
+        matches!(self, Self::Acquire | Self::AcquireRelease | Self::SequentiallyConsistent)
+    }
+
+    pub fn releases(self) -> bool {
+        self as u8 >= Self::Release as u8
+    }
+
+    /// The weakest ordering that is as strong as both.
+    pub fn with(self, other: Self) -> Self {
+        match Self::ALL[(self as usize).max(other as usize)] {
+            Self::Release if self.acquires() || other.acquires() => Self::AcquireRelease,
+            stronger => stronger,
+        }
+    }
+}

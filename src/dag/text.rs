@@ -3,7 +3,8 @@
 use std::fmt::{self, Write};
 
 use super::{
-    FloatCond, FrameSlot, IntCond, NodeFlags, NodeId, Opcode, OpcodeInfo, Ordering, SDValue, SelectionDAG, ValueType,
+    Extended, FloatCond, FrameSlot, IntCond, NodeFlags, NodeId, Opcode, OpcodeInfo, Ordering, SDValue, SelectionDAG,
+    ValueType,
 };
 use crate::module::{Module, SymbolId};
 
@@ -17,25 +18,38 @@ impl SelectionDAG {
             Opcode::Constant if node.ty.lane() == ValueType::F64 => {
                 return format!("{:?}", f64::from_bits(node.payload() as u64));
             }
+            Opcode::Constant if node.ty.is_soft() => return format!("{:#x}", node.payload()),
             Opcode::Constant if node.ty.is_float() => return format!("{:?}", f32::from_bits(node.payload() as u32)),
             Opcode::Constant => return node.payload().to_string(),
             Opcode::ConstantVector => return format!("<{}>", numbers()),
             Opcode::FrameAddress => return FrameSlot::from_u32(immediate).to_string(),
             Opcode::TableAddress => return format!("table{immediate}"),
-            Opcode::GlobalAddress | Opcode::GotAddress => {
+            Opcode::GlobalAddress
+            | Opcode::GotAddress
+            | Opcode::AddThreadOffset
+            | Opcode::ThreadOffset
+            | Opcode::ThreadAddress
+            | Opcode::ThreadDescriptor
+            | Opcode::ThreadIndex => {
                 let symbol = SymbolId::from_u32(immediate);
                 let name = module.map(|module| &module.symbols[symbol].name).filter(|name| !name.is_empty());
+                let is_plain = matches!(node.opcode, Opcode::GlobalAddress | Opcode::GotAddress);
                 return format!(
-                    "@{}",
+                    "{}@{}",
+                    if is_plain { String::new() } else { format!("{} ", node.opcode.name()) },
                     name.map_or(symbol.to_string(), |name| String::from_utf8_lossy(name).escape_debug().to_string())
                 );
             }
             Opcode::Icmp | Opcode::Vicmp => IntCond::ALL[immediate as usize].name().to_owned(),
             Opcode::Fcmp | Opcode::Vfcmp => FloatCond::ALL[immediate as usize].name().to_owned(),
             Opcode::Fence => Ordering::ALL[immediate as usize].name().to_owned(),
+            Opcode::Extended => Extended::ALL[immediate as usize].name().to_owned(),
             Opcode::Shuffle => format!("<{}>", numbers()),
             Opcode::Argument | Opcode::CallResult => format!("r{immediate}"),
             Opcode::Part
+            | Opcode::Intrinsic
+            | Opcode::EffectIntrinsic
+            | Opcode::VoidIntrinsic
             | Opcode::SextInreg
             | Opcode::ExtractLane
             | Opcode::InsertLane

@@ -10,21 +10,29 @@ const LANES_SHIFT: u32 = 18;
 const WIDTH: u32 = (1 << LANES_SHIFT) - 1;
 const LANES: u32 = 0xfff << LANES_SHIFT;
 const FLOAT: u32 = 1 << 30;
+/// Alone, it is a chain; with `FLOAT`, a `bfloat`.
+const OTHER: u32 = 1 << 31;
 
 impl ValueType {
     /// The widest integer or vector, in bits.
     pub const MAX_BITS: u32 = 1 << 16;
     pub const MAX_LANES: u32 = 2048;
 
-    pub const CHAIN: Self = Self(1 << 31);
+    pub const CHAIN: Self = Self(OTHER);
     pub const I1: Self = Self::int(1);
     pub const I8: Self = Self::int(8);
     pub const I16: Self = Self::int(16);
     pub const I32: Self = Self::int(32);
     pub const I64: Self = Self::int(64);
     pub const I128: Self = Self::int(128);
+    pub const F16: Self = Self::float(16);
+    /// The upper half of an `f32`.
+    pub const BF16: Self = Self(16 | FLOAT | OTHER);
     pub const F32: Self = Self::float(32);
     pub const F64: Self = Self::float(64);
+    /// The x87's, whose fraction has its leading bit written out.
+    pub const F80: Self = Self::float(80);
+    pub const F128: Self = Self::float(128);
     pub const POINTER: Self = Self::I64;
 
     pub const fn int(bits: u32) -> Self {
@@ -60,7 +68,7 @@ impl ValueType {
     }
 
     pub const fn as_int(self) -> Self {
-        Self(self.0 & !FLOAT)
+        Self(self.0 & !(FLOAT | OTHER))
     }
 
     /// One for a scalar.
@@ -90,6 +98,23 @@ impl ValueType {
         self.0 & FLOAT != 0
     }
 
+    /// Floats that no register is for. They are held as their bits.
+    pub const fn is_soft(self) -> bool {
+        self.is_float() && self.lane_bits() != 32 && self.lane_bits() != 64
+    }
+
+    /// Of a float: how many bits lie below the exponent.
+    pub const fn fraction_bits(self) -> u32 {
+        match self.lane_bits() {
+            16 if self.0 & OTHER != 0 => 7,
+            16 => 10,
+            32 => 23,
+            64 => 52,
+            80 => 64,
+            _ => 112,
+        }
+    }
+
     /// Also true of a vector of integers.
     pub const fn is_int(self) -> bool {
         self.0 < FLOAT
@@ -109,7 +134,8 @@ impl fmt::Display for ValueType {
         if self.is_vector() {
             write!(formatter, "v{}", self.lanes())?;
         }
-        write!(formatter, "{}{}", if self.is_float() { 'f' } else { 'i' }, self.lane_bits())
+        let kind = ["i", "f", "", "bf"][self.0 as usize / FLOAT as usize];
+        write!(formatter, "{kind}{}", self.lane_bits())
     }
 }
 

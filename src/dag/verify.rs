@@ -48,7 +48,7 @@ impl SelectionDAG {
                 bases.any(|base| self[base].opcode == Opcode::FrameAddress)
                     && self[store.chain].opcode == Opcode::BlockEntry
             }
-            None => self[node].opcode == Opcode::Call,
+            None => matches!(self[node].opcode, Opcode::Call | Opcode::Extended),
         };
         match self.node_identifiers().find(|&node| self[node].is_pinned() && !is_awaited[node] && !may_hang(node)) {
             Some(node) => Err(blame(node)(Error::new("no chain leads from the terminator to this side effect"))),

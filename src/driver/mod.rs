@@ -14,13 +14,12 @@ use hashbrown::HashMap;
 pub use options::{Dumps, FileType, Options};
 pub use statistics::{Phase, Statistics};
 
-use crate::emit::{self, Context};
+use crate::emit::{self, Compiled, Context};
 use crate::error::{Error, Result, bail};
 use crate::isa::{Features, Subtarget};
-use crate::module::SymbolId;
 use crate::reader::{self, Function, ModuleText};
 use crate::target::Target;
-use pipeline::{Job, Pipeline};
+use pipeline::{Finish, Job, Pipeline};
 
 /// Less text than this is compiled sooner than a thread is started.
 const TEXT_PER_THREAD: usize = 1 << 15;
@@ -51,7 +50,10 @@ impl<'a> Subtargets<'a> {
         let features = target
             .description
             .resolve_features(cpu.as_deref().or(options.cpu.as_deref()), &format!("{features},{}", options.features))?;
-        Ok(Subtarget::new(target.description, features, options.relocation_model))
+        Ok(Subtarget {
+            is_single_threaded: options.single_threaded,
+            ..Subtarget::new(target.description, features, options.relocation_model)
+        })
     }
 
     /// As in llc, a function's CPU overrides the option, and the option's features override the function's.
@@ -75,6 +77,7 @@ fn compile_text(text: &[u8], options: &Options<'_>) -> Result<Output> {
     module.data_layout.iter().try_for_each(|(layout, offset)| {
         target.description.check_data_layout(layout).map_err(|error| error.at(*offset))
     })?;
+    target.format.protection.bits(module.module.protection)?;
     let default = Subtargets::make(target, options, [None; 2])?;
     module.read_variables(&default)?;
     let name = |function: &Function<'_>| &*module.module.symbols[function.symbol].name;
@@ -109,6 +112,8 @@ fn compile_text(text: &[u8], options: &Options<'_>) -> Result<Output> {
             .map(|each| each.features)
             .reduce(|a, b| Features(a.0 | b.0))
             .unwrap_or(default.features),
+        function_sections: options.function_sections,
+        data_sections: options.data_sections,
     };
     statistics.lap(Phase::Read);
 
@@ -130,8 +135,8 @@ fn run_jobs<'m, 'a: 'm, T: Send>(
     options: &Options<'_>,
     statistics: &mut Statistics,
     new_pipeline: impl Fn() -> Pipeline<'m, 'a> + Sync,
-    finish: fn(&mut Pipeline<'m, 'a>, &Job<'m, 'a>) -> T,
-) -> Result<Vec<(SymbolId, T)>> {
+    finish: Finish<'m, 'a, T>,
+) -> Result<Vec<Compiled<T>>> {
     let size = |job: &Job<'_, '_>| job.function.body.as_ref().map_or(0, ExactSizeIterator::len);
     let useful = (jobs.iter().map(size).sum::<usize>() / TEXT_PER_THREAD).clamp(1, jobs.len().max(1));
     let threads = if useful == 1 {
@@ -149,7 +154,7 @@ fn run_jobs<'m, 'a: 'm, T: Send>(
         let (mut pipeline, mut results) = (new_pipeline(), Vec::new());
         while let Some(job) = queue.get(next.fetch_add(1, Ordering::Relaxed)) {
             if job.number < first_failure.load(Ordering::Relaxed) {
-                let result = pipeline.compile(job).map(|()| (job.function.symbol, finish(&mut pipeline, job)));
+                let result = pipeline.compile(job, finish);
                 first_failure.fetch_min(if result.is_err() { job.number } else { usize::MAX }, Ordering::Relaxed);
                 results.push((job.number, result));
             }
@@ -170,5 +175,6 @@ fn run_jobs<'m, 'a: 'm, T: Send>(
         statistics.add(&share);
     }
     results.sort_unstable_by_key(|(number, _)| *number);
-    results.into_iter().map(|(_, result)| result).collect()
+    let mut all = Vec::with_capacity(jobs.len());
+    results.into_iter().try_for_each(|(_, result)| result.map(|own| all.extend(own))).map(|()| all)
 }

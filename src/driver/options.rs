@@ -34,6 +34,11 @@ pub struct Options<'a> {
     pub abi: Option<String>,
     pub relocation_model: RelocationModel,
     pub file_type: FileType,
+    /// Each function, or each variable, gets a section of its own.
+    pub function_sections: bool,
+    pub data_sections: bool,
+    /// The program has one thread, so atomic operations become plain ones.
+    pub single_threaded: bool,
     /// Without it, one for each core.
     pub threads: Option<NonZeroUsize>,
     /// Runs the DAG verifier after each phase, and the allocation checker.
@@ -52,6 +57,9 @@ impl Default for Options<'_> {
             abi,
             relocation_model,
             file_type,
+            function_sections: false,
+            data_sections: false,
+            single_threaded: false,
             threads,
             verify: false,
             dumps: None,

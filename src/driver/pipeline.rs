@@ -1,17 +1,23 @@
 //! The phases that one function goes through, and the memory that one thread keeps for them.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::{Options, Phase, Statistics};
 use crate::combine::DAGCombiner;
 use crate::dump::{Dump, Subject};
-use crate::emit::{self, CodeEmitter, Context, FunctionCode, FunctionText};
+use crate::emit::{self, CodeEmitter, Compiled, Context, FunctionCode, FunctionText, Notes};
 use crate::error::{Error, Result};
 use crate::isa::Subtarget;
 use crate::layout::Layout;
-use crate::machine::MachineFunction;
+use crate::machine::{Listing, MachineFunction};
+use crate::module::{Contents, Protection, SymbolId};
 use crate::reader::{BodyReader, Function, ModuleText};
 use crate::regalloc::{self, Allocator};
 use crate::select::{self, SelectorMemory};
 use crate::target::Target;
+
+/// [`Pipeline::encode`] or [`Pipeline::print`].
+pub type Finish<'m, 'a, T> = fn(&mut Pipeline<'m, 'a>, SymbolId, &Notes) -> T;
 
 pub struct Job<'m, 'a> {
     /// Its place among the module's definitions.
@@ -60,11 +66,31 @@ impl<'m, 'a> Pipeline<'m, 'a> {
         }
     }
 
-    /// Takes a function as far as one list of instructions, for [`encode`](Self::encode) or [`print`](Self::print).
-    pub fn compile(&mut self, job: &Job<'m, 'a>) -> Result<()> {
-        self.run_phases(job).map_err(|error| {
-            error.at(job.function.offset()).in_function(&self.context.module.symbols[job.function.symbol].name)
-        })
+    /// The function's code, and then any fragments that its inline assembly puts in other sections.
+    pub fn compile<T>(&mut self, job: &Job<'m, 'a>, finish: Finish<'m, 'a, T>) -> Result<SmallVec<[Compiled<T>; 1]>> {
+        let symbol = job.function.symbol;
+        let module = self.context.module;
+        let blame = |error: Error| error.at(job.function.offset()).in_function(&module.symbols[symbol].name);
+        self.run_phases(job).map_err(blame)?;
+        let notes = Notes::new(&self.layout.code, &self.reader.dag.handlers, self.reader.subprogram.take());
+        let mut all: SmallVec<_> = smallvec![Compiled { symbol, body: finish(self, symbol, &notes), notes }];
+        for (symbol, listing) in std::mem::take(&mut self.machine.fragments) {
+            all.push(self.compile_fragment(symbol, &listing, finish)?);
+        }
+        self.statistics.lap(Phase::Emit);
+        Ok(all)
+    }
+
+    pub fn compile_fragment<T>(
+        &mut self,
+        symbol: SymbolId,
+        listing: &Listing,
+        finish: Finish<'m, 'a, T>,
+    ) -> Result<Compiled<T>> {
+        self.layout.run_on_listing(listing, &mut self.machine, self.target.description, &self.target.layout)?;
+        self.machine.features = self.context.features;
+        let notes = Notes::default();
+        Ok(Compiled { symbol, body: finish(self, symbol, &notes), notes })
     }
 
     fn run_phases(&mut self, job: &Job<'m, 'a>) -> Result<()> {
@@ -73,6 +99,12 @@ impl<'m, 'a> Pipeline<'m, 'a> {
         self.dumps = 0;
 
         self.reader.read(job.function, subtarget, &target.variadics, optimize)?;
+        let frame = self.reader.dag.frame;
+        target.format.protection.bits(Protection {
+            marks_branch_targets: frame.marks_branch_targets,
+            signs_return_addresses: frame.signs_saved_return_address || frame.signs_any_return_address,
+            suits_shadow_stack: false,
+        })?;
         self.statistics.nodes += self.reader.dag.node_bound() as u64;
         self.end_dag_phase(job, Phase::Read, "built")?;
         if optimize {
@@ -134,16 +166,17 @@ impl<'m, 'a> Pipeline<'m, 'a> {
         Ok(())
     }
 
-    pub fn encode(&mut self, job: &Job<'m, 'a>) -> FunctionCode {
-        let code = self.emitter.encode(&self.layout.code, &self.machine, job.subtarget.features, &self.target.format);
-        self.statistics.lap(Phase::Emit);
-        code
+    pub fn encode(&mut self, symbol: SymbolId, _: &Notes) -> FunctionCode {
+        let (format, contents) = (&self.target.format, self.context.module.symbols[symbol].contents);
+        let pad = match contents {
+            None | Some(Contents::Code) => format.pad,
+            Some(_) => |bytes: &mut Vec<u8>, count: usize| bytes.resize(bytes.len() + count, 0),
+        };
+        self.emitter.encode(&self.layout.code, &self.machine, self.machine.features, format, pad)
     }
 
-    pub fn print(&mut self, job: &Job<'m, 'a>) -> FunctionText {
-        let text = emit::function_text(self.context, job.function.symbol, &self.layout.code, &self.machine);
-        self.statistics.lap(Phase::Emit);
-        text
+    pub fn print(&mut self, symbol: SymbolId, notes: &Notes) -> FunctionText {
+        emit::function_text(self.context, symbol, &self.layout.code, &self.machine, notes)
     }
 
     pub fn into_statistics(mut self) -> Statistics {

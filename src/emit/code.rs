@@ -6,7 +6,7 @@
 use super::CodeFormat;
 use crate::isa::Features;
 use crate::machine::{Address, Anchor, Branch, Inst, MachineFunction, Marker, PoolEntry, Unwind};
-use crate::module::SymbolId;
+use crate::module::{Chunk, DataRelocation, Location, SymbolId};
 
 /// After this many rounds every branch is made long, so that time stays linear.
 const MAX_ROUNDS: usize = 16;
@@ -26,6 +26,8 @@ pub struct CodeBuffer {
     pub relocations: Vec<Relocation>,
     /// Those of the function, in case they allow shorter encodings.
     pub features: Features,
+    /// Where the loop inside the instruction that is being encoded starts.
+    pub loop_start: usize,
 }
 
 impl CodeBuffer {
@@ -48,13 +50,21 @@ pub struct FunctionCode {
     pub labels: Vec<(SymbolId, u32)>,
     pub pool: Vec<PoolEntry>,
     pub jump_tables: Vec<Vec<u32>>,
+    /// The most that any of its labels needs.
+    pub align: u32,
+    /// Addresses that assembly text has put among the bytes.
+    pub addresses: Vec<(u32, DataRelocation)>,
+    pub lines: Vec<(u32, Location)>,
+    /// The start of each call site; and, if there are any, of each block.
+    pub sites: Vec<u32>,
+    pub blocks: Vec<u32>,
 }
 
-/// A marker or a branch, and where it falls among the other instructions' bytes.
+/// A marker, a branch or some data, and where it falls among the other instructions' bytes.
 struct Cut {
     inst: u32,
     at: u32,
-    size: u8,
+    size: u32,
     offset: u32,
 }
 
@@ -73,6 +83,7 @@ impl CodeEmitter {
         function: &MachineFunction,
         features: Features,
         format: &CodeFormat,
+        pad: fn(&mut Vec<u8>, usize),
     ) -> FunctionCode {
         self.straight.bytes.clear();
         self.straight.relocations.clear();
@@ -80,13 +91,13 @@ impl CodeEmitter {
         self.cuts.clear();
         for (index, inst) in (0..).zip(code) {
             let is_branch = inst.target().is_some();
-            if is_branch || inst.opcode == Inst::MARKER {
-                self.cuts.push(Cut {
-                    inst: index,
-                    at: self.straight.bytes.len() as u32,
-                    size: if is_branch { (format.branch_size)(inst, 0, features) } else { 0 },
-                    offset: 0,
-                });
+            if is_branch || matches!(inst.opcode, Inst::MARKER | Inst::DATA) {
+                let size = match inst.opcode {
+                    Inst::MARKER => 0,
+                    Inst::DATA => function.data[inst.displacement as usize].size() as u32,
+                    _ => (format.branch_size)(inst, 0, features).into(),
+                };
+                self.cuts.push(Cut { inst: index, at: self.straight.bytes.len() as u32, size, offset: 0 });
             } else {
                 (format.encode)(&mut self.straight, inst);
             }
@@ -97,7 +108,10 @@ impl CodeEmitter {
         while self.grow_branches(code, format, round >= MAX_ROUNDS) {
             round += 1;
         }
-        let mut result = self.assemble(code, format);
+        let mut result = self.assemble(code, function, format, pad);
+        if !result.sites.is_empty() {
+            result.blocks.clone_from(&self.block_offsets);
+        }
         let labels =
             function.blocks.iter().zip(&self.block_offsets).filter_map(|(block, &offset)| Some((block.label?, offset)));
         result.labels = labels.chain(function.stray_labels.iter().map(|&label| (label, 0))).collect();
@@ -120,34 +134,39 @@ impl CodeEmitter {
         for cut in &mut self.cuts {
             cut.offset = cut.at + added;
             if let Some(Marker::Label { block, align }) = code[cut.inst as usize].marker() {
-                cut.size = (cut.offset.wrapping_neg() & (u32::from(align) - 1)) as u8;
-                self.block_offsets[block as usize] = cut.offset + u32::from(cut.size);
+                cut.size = cut.offset.wrapping_neg() & (align - 1);
+                self.block_offsets[block as usize] = cut.offset + cut.size;
             }
-            added += u32::from(cut.size);
+            added += cut.size;
         }
         let mut has_grown = false;
         for index in 0..self.cuts.len() {
             let (cut, inst) = (&self.cuts[index], &code[self.cuts[index].inst as usize]);
-            if inst.opcode != Inst::MARKER {
+            if inst.target().is_some() {
                 let size = (format.branch_size)(
                     inst,
                     if make_all_long { i32::MAX.into() } else { self.distance(cut, inst) },
                     self.straight.features,
-                )
-                .max(cut.size);
+                );
+                let size = cut.size.max(size.into());
                 has_grown |= size > std::mem::replace(&mut self.cuts[index].size, size);
             }
         }
         has_grown
     }
 
-    fn assemble(&self, code: &[Inst], format: &CodeFormat) -> FunctionCode {
+    fn assemble(
+        &self,
+        code: &[Inst],
+        function: &MachineFunction,
+        format: &CodeFormat,
+        pad: fn(&mut Vec<u8>, usize),
+    ) -> FunctionCode {
         let mut result = FunctionCode::default();
         let out = &mut result.code;
         out.features = self.straight.features;
-        out.bytes.reserve_exact(
-            self.straight.bytes.len() + self.cuts.iter().map(|cut| usize::from(cut.size)).sum::<usize>(),
-        );
+        out.bytes
+            .reserve_exact(self.straight.bytes.len() + self.cuts.iter().map(|cut| cut.size as usize).sum::<usize>());
         out.relocations.reserve_exact(self.straight.relocations.len());
         let (mut copied, mut relocations) = (0, self.straight.relocations.iter().peekable());
         let mut copy_up_to = |out: &mut CodeBuffer, end: u32| {
@@ -162,14 +181,29 @@ impl CodeEmitter {
             let inst = &code[cut.inst as usize];
             match inst.marker() {
                 Some(Marker::Unwind(change)) => result.unwind.push((cut.offset, change)),
-                Some(Marker::Label { .. }) if cut.size == 0 => {}
-                Some(Marker::Label { .. }) => {
+                Some(Marker::Site(_)) => result.sites.push(cut.offset),
+                Some(Marker::Line(entry)) => result.lines.push((cut.offset, function.locations[entry as usize])),
+                Some(Marker::Label { align: 1, .. }) => {}
+                Some(Marker::Label { align, .. }) => {
+                    result.align = align.max(result.align);
                     copy_up_to(out, cut.at);
-                    (format.pad)(&mut out.bytes, cut.size.into());
+                    pad(&mut out.bytes, cut.size as usize);
+                }
+                None if inst.opcode == Inst::DATA => {
+                    copy_up_to(out, cut.at);
+                    match &function.data[inst.displacement as usize] {
+                        Chunk::Bytes(bytes) => out.bytes.extend_from_slice(bytes),
+                        Chunk::Address(address) => result.addresses.push((cut.offset, *address)),
+                        Chunk::Zeros(_) => {}
+                    }
+                    out.bytes.resize((cut.offset + cut.size) as usize, 0);
                 }
                 None => {
                     copy_up_to(out, cut.at);
-                    (format.encode)(out, &inst.placed(Branch { distance: self.distance(cut, inst), size: cut.size }));
+                    (format.encode)(
+                        out,
+                        &inst.placed(Branch { distance: self.distance(cut, inst), size: cut.size as u8 }),
+                    );
                 }
             }
         }

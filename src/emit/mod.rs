@@ -3,19 +3,24 @@
 mod assembly;
 mod code;
 mod data;
+mod debug;
 mod elf;
+mod exceptions;
 mod printer;
 mod section;
+mod tables;
 mod unwind;
 
 pub use assembly::{FunctionText, function_text, write_assembly};
 pub use code::{CodeBuffer, CodeEmitter, FunctionCode};
 pub use elf::write_object;
 pub use printer::Printer;
+pub use tables::Notes;
 
+use crate::error::{Error, Result};
 use crate::isa::{Description, Features, RelocationModel};
 use crate::machine::{Address, Inst};
-use crate::module::{Binding, Module, Symbol, SymbolId, Visibility};
+use crate::module::{Binding, Module, Protection, Symbol, SymbolId, SymbolKind, Visibility};
 
 /// What a target says of its machine code, beyond its tables.
 pub struct CodeFormat {
@@ -34,10 +39,41 @@ pub struct CodeFormat {
     pub call: Option<object::elf::RelocationType>,
     /// What a file says of itself, given all the features that its functions may use.
     pub identify: fn(Features) -> Identity,
+    pub protection: Protections,
     /// How far the call has moved the stack pointer when a function starts, by pushing the return address.
     pub entry_frame_offset: i32,
     /// The DWARF number of the return address.
     pub return_address: u16,
+}
+
+/// The GNU property by which an object says what it keeps to, and the bit for each thing; zero if the target lacks it.
+pub struct Protections {
+    pub property: u32,
+    pub branch_targets: u32,
+    pub signed_returns: u32,
+    pub shadow_stack: u32,
+}
+
+impl Protections {
+    /// Refuses what the target lacks.
+    pub fn bits(&self, protection: Protection) -> Result<u32> {
+        let all = [
+            (protection.marks_branch_targets, self.branch_targets, "marking branch targets"),
+            (protection.signs_return_addresses, self.signed_returns, "signing return addresses"),
+            (protection.suits_shadow_stack, self.shadow_stack, "a shadow stack"),
+        ];
+        all.into_iter().filter(|(is_wanted, ..)| *is_wanted).try_fold(0, |bits, (_, bit, name)| match bit {
+            0 => Err(Error::unsupported(format_args!("{name} on this target"))),
+            _ => Ok(bits | bit),
+        })
+    }
+}
+
+/// A function, or a fragment of assembly text, as bytes or as text.
+pub struct Compiled<T> {
+    pub symbol: SymbolId,
+    pub body: T,
+    pub notes: Notes,
 }
 
 /// What linkers and assemblers must be told of the processor that a file is for.
@@ -59,6 +95,9 @@ pub struct Context<'a> {
     pub relocation_model: RelocationModel,
     /// Every feature that some function may use.
     pub features: Features,
+    /// Each function, or each variable, gets a section of its own.
+    pub function_sections: bool,
+    pub data_sections: bool,
 }
 
 impl Context<'_> {
@@ -72,7 +111,30 @@ impl Context<'_> {
         let symbol = self.symbol(id);
         let could_be_overridden =
             symbol.binding == Binding::Global && symbol.visibility == Visibility::Default && symbol.comdat.is_none();
-        self.relocation_model == RelocationModel::Pic && could_be_overridden && symbol.is_defined && symbol.is_local
+        self.relocation_model == RelocationModel::Pic
+            && could_be_overridden
+            && symbol.is_defined
+            && symbol.is_local
+            && !symbol.is_indirect
+            && symbol.thread_model.is_none()
+    }
+
+    /// The type of a symbol that is defined, in ELF and in assembly text.
+    fn symbol_type(&self, id: SymbolId) -> (object::elf::SymbolType, &'static str) {
+        let symbol = self.symbol(id);
+        match symbol.kind {
+            _ if symbol.is_indirect => (object::elf::STT_GNU_IFUNC, "gnu_indirect_function"),
+            _ if symbol.thread_model.is_some() => (object::elf::STT_TLS, "object"),
+            SymbolKind::Alias { target, .. } => self.symbol_type(target),
+            SymbolKind::Function => (object::elf::STT_FUNC, "function"),
+            SymbolKind::Variable | SymbolKind::Constant => (object::elf::STT_OBJECT, "object"),
+            SymbolKind::Label => (object::elf::STT_NOTYPE, "notype"),
+        }
+    }
+
+    /// Whether a piece of code came from assembly text, and so has only the padding and unwinding that it asks for.
+    fn is_fragment(&self, id: SymbolId) -> bool {
+        self.symbol(id).contents.is_some()
     }
 
     /// The size of a jump table's entries: distances from the table, or addresses.

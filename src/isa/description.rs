@@ -68,30 +68,44 @@ pub struct Convention {
     pub vector_count: Option<Reg>,
     /// Where the address of a result in memory goes, if not in the first argument.
     pub result_address: Option<Reg>,
-    pub traits: u8,
+    /// For `exchange_pair`: the halves of the expected value, those of the new one, and the address.
+    pub pair_registers: &'static [Reg],
+    pub traits: u16,
 }
 
 impl Convention {
     /// An `i128` is never divided between registers and the stack.
-    pub const WHOLE_PAIRS: u8 = 1;
+    pub const WHOLE_PAIRS: u16 = 1;
     /// An `i128` starts at an even register. Without whole pairs, only an unnamed one does.
-    pub const EVEN_PAIRS: u8 = 1 << 1;
+    pub const EVEN_PAIRS: u16 = 1 << 1;
     /// An array goes wholly in registers, or else packed on the stack.
-    pub const WHOLE_ARRAYS: u8 = 1 << 2;
+    pub const WHOLE_ARRAYS: u16 = 1 << 2;
     /// A float that is unnamed, or finds no register of its class, is passed as an integer.
-    pub const FLOATS_OVERFLOW: u8 = 1 << 3;
+    pub const FLOATS_OVERFLOW: u16 = 1 << 3;
     /// A vector of 64 bits is passed as an `f64`.
-    pub const SHORT_VECTORS_AS_FLOATS: u8 = 1 << 4;
-    pub const RETURNS_RESULT_ADDRESS: u8 = 1 << 5;
-    /// Plain loads acquire and plain stores release.
-    pub const TOTAL_STORE_ORDER: u8 = 1 << 6;
+    pub const SHORT_VECTORS_AS_FLOATS: u16 = 1 << 4;
+    pub const RETURNS_RESULT_ADDRESS: u16 = 1 << 5;
+    /// It has `f80`, which is passed in memory and returned on a stack of registers.
+    pub const EXTENDED_FLOATS: u16 = 1 << 6;
     /// A vector is passed as its lanes, even where a register could hold it.
-    pub const VECTORS_AS_LANES: u8 = 1 << 7;
+    pub const VECTORS_AS_LANES: u16 = 1 << 7;
+    /// The frame pointer points above the return address, instead of at the saved frame pointer.
+    pub const FRAME_POINTER_AT_TOP: u16 = 1 << 8;
 
     #[inline]
-    pub fn has(&self, flag: u8) -> bool {
+    pub fn has(&self, flag: u16) -> bool {
         self.traits & flag != 0
     }
+}
+
+pub struct IntrinsicInfo {
+    /// Without `llvm.`, and without any types.
+    pub name: &'static str,
+    /// Each type; or that it is a constant of any.
+    pub parameters: &'static [(ValueType, bool)],
+    pub result: Option<ValueType>,
+    pub has_effect: bool,
+    pub features: Features,
 }
 
 pub struct Description {
@@ -105,6 +119,8 @@ pub struct Description {
     /// The integers that are as quick to make as to keep in a register.
     pub cheap_constants: std::ops::Range<i64>,
     pub vector_setup_cost: u32,
+    /// What the names of the helpers for `outline` atomic operations start with.
+    pub outline_prefix: &'static str,
     /// The first is the default.
     pub cpus: &'static [(&'static str, Features)],
     pub registers: &'static [RegInfo],
@@ -113,6 +129,7 @@ pub struct Description {
     pub convention: Convention,
     pub legality: &'static [LegalityEntry],
     pub instructions: &'static [InstInfo],
+    pub intrinsics: &'static [IntrinsicInfo],
     pub jump: u16,
 }
 
@@ -145,6 +162,11 @@ impl Description {
         Ok(())
     }
 
+    /// The last feature of `wanted` that is not among those `present`.
+    pub fn missing_feature(&self, wanted: Features, present: Features) -> Option<&'static str> {
+        Some(self.features.get((wanted.0 & !present.0).checked_ilog2()? as usize)?.0)
+    }
+
     /// The features of `cpu` (or of the default CPU), changed by a list such as `+a,-b`.
     pub fn resolve_features(&self, cpu: Option<&str>, changes: &str) -> Result<Features> {
         let found = self.cpus.iter().find(|(name, _)| cpu.is_none_or(|cpu| cpu == *name));
@@ -163,7 +185,7 @@ impl Description {
                 None => return Err(unknown("feature", name, self.features)),
             }
         }
-        if let Some((name, _)) = self.features.get((self.required_features.0 & !set).trailing_zeros() as usize) {
+        if let Some(name) = self.missing_feature(self.required_features, Features(set)) {
             bail!("{} without the feature `{name}` is not supported", self.name);
         }
         Ok(Features(set))

@@ -58,6 +58,8 @@ impl InstInfo {
     pub const DEPENDENT: u16 = 1 << 9;
     /// The result must not be in the register of any source but a tied one.
     pub const EARLY: u16 = 1 << 10;
+    /// Its immediate is a set of registers that it reads.
+    pub const PASSES: u16 = 1 << 11;
 
     pub const COPY: Self = Self::pseudo(
         0,
@@ -70,6 +72,9 @@ impl InstInfo {
     );
     pub const MARKER: Self = Self::pseudo(Self::EFFECT, &[]);
     pub const UNREACHABLE: Self = Self::pseudo(Self::TERMINATOR, &[]);
+
+    pub const ASSEMBLY: Self = Self::pseudo(Self::EFFECT | Self::SETS_FLAGS | Self::PASSES, &[Piece::Text("assembly")]);
+    pub const DATA: Self = Self::pseudo(Self::EFFECT, &[]);
 
     const fn pseudo(flags: u16, syntax: &'static [Piece]) -> Self {
         Self {

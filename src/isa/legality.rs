@@ -17,13 +17,29 @@ pub enum Action {
     Libcall,
     /// Rewrite it by one of the target's own rules.
     Custom,
+
+    // The rest are for atomic operations.
+    /// One selected instruction stands for a loop of load-linked and store-conditional.
+    LinkedLoop,
+    /// A loop round a compare-exchange.
+    CasLoop,
+    /// The same if the old value is used, and otherwise one instruction.
+    CasLoopIfRead,
+    /// Done on the aligned word that holds it.
+    MaskedWord,
+    /// A compare-exchange in two registers.
+    Pair,
+    /// A call of a helper that picks the instructions when it runs.
+    Outline,
+    /// A plain access, with fences round it.
+    Fenced,
 }
 
 /// What to do about a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TypeAction {
     Legal,
-    /// Hold it in the low bits of wider lanes.
+    /// Hold it in the low bits of wider lanes; or, if it is a soft float, in an integer.
     Promote(ValueType),
     /// Hold it in `count` values of type `part`, lowest first. A vector's last part may have lanes to spare.
     Split {
@@ -129,6 +145,11 @@ impl Legality {
         self.legal_types >> column(ty) & 1 != 0
     }
 
+    /// Whether selection takes an atomic node that the table does not simply call legal.
+    pub fn is_one_instruction(&self, opcode: Opcode, ty: ValueType) -> bool {
+        matches!(self.action(opcode, ty, ty), Action::LinkedLoop | Action::CasLoopIfRead)
+    }
+
     /// Whether one fast instruction loads or stores `ty` at this alignment.
     pub fn allows_access(&self, ty: ValueType, memory: MemOperand) -> bool {
         self.is_legal_type(ty) && (memory.align() >= ty.bytes().into() || self.is_legal(Opcode::MisalignedAccess, ty))
@@ -163,7 +184,9 @@ impl Legality {
 
     fn illegal_type_action(&self, ty: ValueType) -> TypeAction {
         let (bits, lanes) = (ty.lane_bits(), ty.lanes());
-        if !ty.is_vector() {
+        if ty.is_soft() {
+            return TypeAction::Promote(ty.as_int());
+        } else if !ty.is_vector() {
             return match self.wider_types(ty).next() {
                 Some(wider) => TypeAction::Promote(wider),
                 None if bits.is_multiple_of(64) => TypeAction::Split { part: ValueType::I64, count: bits / 64 },

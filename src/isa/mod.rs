@@ -6,7 +6,7 @@ mod legality;
 mod register;
 mod subtarget;
 
-pub use description::{Convention, Description, Features, Mover, RegClass, RegInfo};
+pub use description::{Convention, Description, Features, IntrinsicInfo, Mover, RegClass, RegInfo};
 pub use instruction::{InstInfo, Piece};
 pub use legality::{Action, Legality, LegalityEntry, TypeAction};
 pub use register::{Reg, RegSet};

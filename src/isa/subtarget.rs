@@ -17,6 +17,8 @@ pub struct Subtarget {
     pub features: Features,
     pub legality: Legality,
     pub relocation_model: RelocationModel,
+    /// Atomic operations may be plain ones.
+    pub is_single_threaded: bool,
 }
 
 impl Subtarget {
@@ -27,6 +29,6 @@ impl Subtarget {
         for entry in description.legality.iter().filter(|entry| features.contains(entry.features)) {
             legality.set(entry.opcode, entry.ty, entry.from.unwrap_or(entry.ty), entry.action);
         }
-        Self { description, features, legality, relocation_model }
+        Self { description, features, legality, relocation_model, is_single_threaded: false }
     }
 }

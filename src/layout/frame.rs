@@ -22,6 +22,8 @@ pub struct FrameShape {
     pub saved_argument_bytes: u32,
     pub uses_frame_pointer: bool,
     pub moves_stack_pointer: bool,
+    pub is_probed: bool,
+    pub signs_return_address: bool,
 }
 
 /// How a target builds that frame.
@@ -61,7 +63,9 @@ impl Frame {
         self.order.clear();
         self.order.extend(function.slots.keys().skip(FrameSlot::OUTGOING.index() + 1));
         // Among equals, spill slots come first: they were made last.
-        self.order.sort_unstable_by_key(|&slot| (function.slots[slot].size.max(8), std::cmp::Reverse(slot)));
+        self.order.sort_unstable_by_key(|&slot| {
+            (Some(slot) == function.frame.guard, function.slots[slot].size.max(8), std::cmp::Reverse(slot))
+        });
         let (mut bytes, mut align) = (function.slots[FrameSlot::OUTGOING].size, 1);
         for &slot in &self.order {
             let data = function.slots[slot];
@@ -72,19 +76,29 @@ impl Frame {
         if bytes > MAX_FRAME_BYTES {
             bail!("the stack frame is larger than the limit of {MAX_FRAME_BYTES} bytes");
         }
+        let (convention, facts) = (&description.convention, &function.frame);
+        let base = if function.uses_frame_pointer() { convention.frame_pointer } else { convention.stack_pointer };
+        let reserved = RegSet::of(convention.stack_pointer) | RegSet::of(base);
         let shape = FrameShape {
             bytes: bytes as u32,
-            saved: used & description.convention.preserved,
+            saved: used & description.convention.preserved & !reserved,
             is_aligned: function.has_calls || function.frame.moves_stack_pointer || align > 8,
             has_calls: function.has_calls,
             saved_argument_bytes: function.frame.saved_argument_bytes,
             uses_frame_pointer: function.uses_frame_pointer(),
             moves_stack_pointer: function.frame.moves_stack_pointer,
+            is_probed: facts.is_probed,
+            signs_return_address: facts.signs_any_return_address
+                || facts.signs_saved_return_address && (function.has_calls || function.uses_frame_pointer()),
         };
         self.code.prologue.clear();
         self.code.epilogue.clear();
         self.stack_pointer = description.convention.stack_pointer;
-        build(&shape, &mut self.code);
+        if facts.is_naked && bytes > 0 {
+            bail!("a naked function has no frame to keep values in");
+        } else if !facts.is_naked {
+            build(&shape, &mut self.code);
+        }
         Ok(())
     }
 

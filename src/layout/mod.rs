@@ -1,16 +1,18 @@
 //! Turns allocated blocks into one list of instructions: with a frame, in a good order, and with only
 //! the branches that this order needs.
 
+mod annotate;
 mod frame;
 mod order;
 mod reach;
 
+pub use annotate::Landings;
 pub use frame::{FrameCode, FrameShape};
 pub use reach::Reach;
 
 use crate::error::{Result, bail};
 use crate::isa::{Description, InstInfo, RegSet};
-use crate::machine::{Inst, MachineBlock, MachineFunction, Marker, Unwind};
+use crate::machine::{Inst, Listing, MachineBlock, MachineFunction, Marker, Site, Unwind};
 use frame::Frame;
 
 /// A block that jumps to an indirect jump gets its own copy of one no longer than this, so that the
@@ -29,7 +31,8 @@ pub struct LayoutRules {
     pub frame: fn(&FrameShape, &mut FrameCode),
     /// Appends an instruction, as several if its constant or offset needs that, or merges it with the last.
     pub append: fn(&mut Vec<Inst>, Inst),
-    pub loop_align: u8,
+    pub loop_align: u32,
+    pub landings: Option<Landings>,
     /// Absent if every branch can reach across any function.
     pub reach: Option<Reach>,
 }
@@ -78,7 +81,38 @@ impl Layout {
         self.orderer.order = order;
         std::mem::swap(&mut self.code, &mut self.spare);
         self.code.clear();
-        self.spare.iter().for_each(|&inst| (rules.append)(&mut self.code, inst));
+        if function.locations.is_empty() {
+            self.spare.iter().for_each(|&inst| (rules.append)(&mut self.code, inst));
+        } else {
+            for inst in &self.spare {
+                let first = self.code.len();
+                (rules.append)(&mut self.code, *inst);
+                self.code.iter_mut().skip(first).for_each(|each| each.line = inst.line);
+            }
+        }
+        if annotate::is_needed(function) {
+            std::mem::swap(&mut self.code, &mut self.spare);
+            self.code.clear();
+            annotate::annotate(function, description, rules.landings, &self.spare, &mut self.code);
+        }
+        self.finish(function, description, rules)
+    }
+
+    /// Lays out assembly text that stands outside any function.
+    pub fn run_on_listing(
+        &mut self,
+        listing: &Listing,
+        function: &mut MachineFunction,
+        description: &Description,
+        rules: &LayoutRules,
+    ) -> Result<()> {
+        function.clear();
+        self.code.clear();
+        listing.splice(function, &mut self.code);
+        self.finish(function, description, rules)
+    }
+
+    fn finish(&mut self, function: &mut MachineFunction, description: &Description, rules: &LayoutRules) -> Result<()> {
         if self.code.len() > MAX_INSTRUCTIONS {
             bail!("the function has more than the limit of {MAX_INSTRUCTIONS} instructions");
         }
@@ -101,6 +135,11 @@ impl Layout {
             body.iter().filter(|inst| inst.opcode != Inst::DELETED.opcode).map(|inst| self.frame.resolve(*inst)),
         );
         let target = match *block.successors.as_slice() {
+            [normal, pad] if let Some(action) = block.action => {
+                let site = Inst::marking(Marker::Site(Site { pad: pad.block, action }));
+                self.code.extend([site, self.frame.resolve(*terminator)]);
+                normal.block
+            }
             [yes, no] if block.indirect.is_none() && yes.block != no.block => {
                 let is_inverted = Some(yes.block) == next || Some(no.block) != next && no.frequency > yes.frequency;
                 let (taken, other) = if is_inverted { (no, yes) } else { (yes, no) };
@@ -119,10 +158,14 @@ impl Layout {
             None => leaves && successor.range().len() + self.frame.code.epilogue.len() <= MAX_COPIED_RETURN,
         };
         if Some(target) == next {
-        } else if optimize && is_worth_copying {
+        } else if optimize
+            && is_worth_copying
+            // Its labels would be defined twice.
+            && function.insts[successor.range()].iter().all(|inst| inst.opcode != Inst::ASSEMBLY)
+        {
             self.add_block(function, description, successor, next, optimize);
         } else {
-            self.code.push(Inst::new(description.jump).leading_to(target));
+            self.code.push(Inst { line: terminator.line, ..Inst::new(description.jump).leading_to(target) });
         }
     }
 
@@ -133,7 +176,7 @@ impl Layout {
         let unwinding =
             |change: Unwind| (is_followed && !epilogue.is_empty()).then(|| Inst::marking(Marker::Unwind(change)));
         self.code.extend(unwinding(Unwind::Remember));
-        self.code.extend_from_slice(epilogue);
+        self.code.extend(epilogue.iter().map(|&inst| Inst { line: terminator.line, ..inst }));
         self.code.extend((terminator.opcode != Inst::UNREACHABLE).then(|| self.frame.resolve(*terminator)));
         self.code.extend(unwinding(Unwind::Restore));
     }

@@ -91,8 +91,9 @@ impl Orderer {
             .filter(|(from, block)| self.links[*from as usize].destination == *from && block.indirect.is_none())
         {
             let bonus = if block.successors.len() == 1 { JUMP_BONUS } else { 1.0 };
-            self.edges
-                .extend(block.successors.iter().map(|edge| (!(edge.frequency * bonus).to_bits(), from, edge.block)));
+            // Nothing falls into a landing pad.
+            let edges = block.successors.iter().take(if block.action.is_some() { 1 } else { 2 });
+            self.edges.extend(edges.map(|edge| (!(edge.frequency * bonus).to_bits(), from, edge.block)));
         }
         self.edges.sort_unstable();
         for &(_, from, to) in &self.edges {

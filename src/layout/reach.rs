@@ -9,6 +9,8 @@ use crate::machine::{Inst, MachineBlock, MachineFunction, Marker};
 
 /// Of one real instruction.
 const MAX_BYTES: u32 = 4;
+/// The most real instructions that one of the table stands for.
+const MAX_SEQUENCE: u32 = 9;
 
 pub struct Reach {
     /// How many bytes a branch or a jump can go in either direction.
@@ -35,21 +37,33 @@ impl Reach {
         description: &Description,
     ) {
         let (jump, far_jump) = (Inst::new(description.jump), Inst::new(self.far_jump.unwrap_or(description.jump)));
-        let size = |inst: &Inst| max_bytes(&description.instructions[usize::from(inst.opcode)]);
-        // No instruction stands for more than three, so a short function needs no closer look.
-        let bound = 4 * MAX_BYTES * code.len() as u32;
+        let size = |inst: &Inst| match inst.opcode {
+            Inst::DATA => function.data[inst.displacement as usize].size() as u32,
+            opcode => max_bytes(&description.instructions[usize::from(opcode)]),
+        };
+        // Only what has an effect stands for more than three instructions, so a short function needs no closer look.
+        let rough_size = |inst: &Inst| match inst.marker() {
+            Some(Marker::Label { align, .. }) => align,
+            _ if description.instructions[usize::from(inst.opcode)].is(InstInfo::EFFECT | InstInfo::CALL) => {
+                if inst.opcode == Inst::DATA { size(inst) } else { MAX_SEQUENCE * MAX_BYTES }
+            }
+            _ => 3 * MAX_BYTES,
+        };
+        let bound = code.iter().map(rough_size).fold(0, u32::saturating_add);
         if code.iter().all(|inst| inst.target().is_none() || bound < (self.distance)(inst)) {
             return;
         }
         let longest_jump = size(if bound < (self.distance)(&jump) { &jump } else { &far_jump });
         let (mut offsets, mut labels, mut offset) =
             (Vec::with_capacity(code.len()), vec![0; function.blocks.len()], 0u32);
+        let mut slack = 16 * MAX_BYTES;
         for inst in code.iter() {
             offsets.push(offset);
             offset += match (inst.marker(), inst.target()) {
                 (Some(Marker::Label { block, align }), _) => {
-                    labels[block as usize] = offset;
-                    u32::from(align) - 1
+                    labels[block as usize] = offset + align / 2;
+                    slack = slack.max(align);
+                    align - 1
                 }
                 (Some(_), _) => 0,
                 (None, Some(_)) => longest_jump + if inst.opcode == jump.opcode { 0 } else { MAX_BYTES },
@@ -58,9 +72,8 @@ impl Reach {
         }
         spare.clear();
         for (&inst, offset) in code.iter().zip(offsets) {
-            let reaches = |branch: &Inst, block: u32| {
-                offset.abs_diff(labels[block as usize]) + 16 * MAX_BYTES < (self.distance)(branch)
-            };
+            let reaches =
+                |branch: &Inst, block: u32| offset.abs_diff(labels[block as usize]) + slack < (self.distance)(branch);
             let Some(block) = inst.target().filter(|&block| !reaches(&inst, block)) else {
                 spare.push(inst);
                 continue;

@@ -21,10 +21,11 @@ mod masked;
 mod memory;
 mod pieces;
 mod shuffle;
+mod soft_float;
 mod wide;
 
 use crate::abi::{self, Parts};
-use crate::dag::{NodeId, Opcode, OpcodeInfo, SDValue, SelectionDAG, ValueType, Walk};
+use crate::dag::{FrameSlot, NodeId, Opcode, OpcodeInfo, SDValue, SelectionDAG, ValueType, Walk};
 use crate::error::{Error, Result};
 use crate::isa::{Action, Legality, Subtarget, TypeAction};
 use crate::module::Module;
@@ -41,14 +42,22 @@ struct Legalizer<'a> {
     custom: CustomRules,
     /// Phis of illegal types, with the phis of their registers, which get their operands last.
     split_phis: Vec<(NodeId, Parts)>,
+    extended_slot: Option<FrameSlot>,
 }
 
 /// Leaves only legal nodes in `dag`, and returns whether it had any others.
 pub fn legalize(dag: &mut SelectionDAG, subtarget: &Subtarget, module: &Module, custom: CustomRules) -> Result<bool> {
     let (known, mut walk) = (dag.node_bound(), Walk::default());
     walk.start(dag);
-    let mut legalizer =
-        Legalizer { dag, legality: &subtarget.legality, subtarget, module, custom, split_phis: Vec::new() };
+    let mut legalizer = Legalizer {
+        dag,
+        legality: &subtarget.legality,
+        subtarget,
+        module,
+        custom,
+        split_phis: Vec::new(),
+        extended_slot: None,
+    };
     legalizer.visit_all(&mut walk)?;
     for (phi, parts) in std::mem::take(&mut legalizer.split_phis) {
         legalizer.complete_phi(phi, &parts);
@@ -86,6 +95,10 @@ impl Legalizer<'_> {
             self.dag.remove(node);
         } else if opcode == Opcode::Phi {
             self.split_phi(node);
+        } else if self.legality.is_one_instruction(opcode, self.dag[node].ty) {
+        } else if self.has_soft_type(node) {
+            let results = self.soften(node)?.ok_or_else(|| self.no_lowering(node))?;
+            self.dag.replace_node(node, &results);
         } else if opcode.accesses_memory() {
             let results = self.access(node).ok_or_else(|| self.no_lowering(node))?;
             self.dag.replace_node(node, &results);
@@ -97,7 +110,9 @@ impl Legalizer<'_> {
     }
 
     fn no_lowering(&self, node: NodeId) -> Error {
-        Error::unsupported(format_args!("`{}` on {}", self.dag[node].opcode.name(), self.dag.key_type(node)))
+        let (name, key, source) = (self.dag[node].opcode.name(), self.dag.key_type(node), self.dag.source_type(node));
+        let origin = if source == key { String::new() } else { format!(" from {source}") };
+        Error::unsupported(format_args!("`{name}` on {key}{origin}"))
     }
 
     /// One step towards legality for a node that has one result.
@@ -107,6 +122,7 @@ impl Legalizer<'_> {
         let has_legal_types = self.legality.is_legal_type(key) && self.legality.is_legal_type(source);
         let found = match opcode {
             Opcode::Part => Some(self.part(value)),
+            Opcode::ThreadAddress => Some(abi::thread_address(self.dag, self.subtarget, self.module, value)?),
             Opcode::Bitcast => Some(self.bitcast(value)),
             Opcode::Shuffle => Some(self.shuffle(value)),
             Opcode::Zext | Opcode::Sext | Opcode::Anyext | Opcode::Trunc => self.resize(value),
@@ -120,9 +136,12 @@ impl Legalizer<'_> {
             _ if has_legal_types => self.by_table(value),
             _ => self.on_illegal_scalar(value),
         };
-        if found.is_some() {
-            return Ok(found);
-        }
+        if found.is_some() { Ok(found) } else { self.call_or_expand(value) }
+    }
+
+    fn call_or_expand(&mut self, value: SDValue) -> Result<Option<SDValue>> {
+        let (opcode, key, source) =
+            (self.dag[value].opcode, self.dag.key_type(value.node()), self.dag.source_type(value.node()));
         let Some(name) = abi::libcall_name(opcode, key, source) else { return Ok(self.expand(value)) };
         let (callee, arguments) = (abi::runtime_address(self.dag, self.module, name)?, self.operands(value));
         Ok(Some(abi::pure_call(self.dag, self.subtarget, callee, &arguments, key)))
@@ -142,7 +161,7 @@ impl Legalizer<'_> {
             }
             Action::Custom => (self.custom)(&mut self.rewriter(), value),
             Action::Expand => self.expand(value),
-            Action::Legal | Action::Libcall => None,
+            _ => None,
         }
     }
 

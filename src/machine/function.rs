@@ -9,10 +9,10 @@ use std::ops::Range;
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 
-use super::Inst;
+use super::{Inst, Listing, Statement};
 use crate::dag::{FrameFacts, FrameSlot, SlotData};
-use crate::isa::{Description, Features, Mover, Reg};
-use crate::module::SymbolId;
+use crate::isa::{Description, Features, Mover, Reg, RegSet};
+use crate::module::{Chunk, Location, SymbolId};
 
 #[derive(Clone, Copy, Debug)]
 pub struct MachineEdge {
@@ -32,6 +32,8 @@ pub struct MachineBlock {
     pub label: Option<SymbolId>,
     /// It ends by jumping to a computed address: through this jump table, or to a label.
     pub indirect: Option<Option<u32>>,
+    /// It ends with a call that unwinds to its second successor, for this action.
+    pub action: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -70,6 +72,14 @@ pub struct MachineFunction {
     pub frame: FrameFacts,
     pub has_calls: bool,
     pub features: Features,
+    /// Registers that instructions write by name, whether or not they are allocated.
+    pub clobbered: RegSet,
+    pub statements: Vec<Statement>,
+    /// What assembly text puts between instructions.
+    pub data: Vec<Chunk>,
+    /// Those of the statements that have been laid out.
+    pub fragments: Vec<(SymbolId, Listing)>,
+    pub locations: Vec<Location>,
 }
 
 impl MachineBlock {
@@ -97,7 +107,10 @@ impl MachineFunction {
         self.jump_tables.clear();
         self.stray_labels.clear();
         self.slots.clear();
-        self.has_calls = false;
+        self.statements.clear();
+        self.data.clear();
+        self.locations.clear();
+        (self.has_calls, self.clobbered) = (false, RegSet::EMPTY);
     }
 
     #[inline]

@@ -59,6 +59,23 @@ pub enum Unwind {
     Saved(Reg, i32),
     Remember,
     Restore,
+    /// The frame address is so much further from its register.
+    Adjust(i32),
+    /// The register holds the caller's value again; or that is lost.
+    Restored(Reg),
+    Undefined(Reg),
+    /// The return address has been signed, or has had its signature checked.
+    ToggleSigned,
+    /// These two enclose a function in assembly text.
+    Begin,
+    End,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Site {
+    /// The block that it lands in. The entry block stands for none.
+    pub pad: u32,
+    pub action: u32,
 }
 
 /// What stands between instructions.
@@ -67,9 +84,13 @@ pub enum Marker {
     /// The start of a block, which should be aligned to this many bytes.
     Label {
         block: u32,
-        align: u8,
+        align: u32,
     },
     Unwind(Unwind),
+    /// What becomes of an exception in the calls from here on.
+    Site(Site),
+    /// What follows comes from this entry of the function's `locations`.
+    Line(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,6 +107,8 @@ pub struct Inst {
     pub imm: i64,
     /// Its `type` operand; or the widest value that a call or a return passes.
     pub shape: ValueType,
+    /// Its entry in the function's `locations`, counted from one; zero if it has none.
+    pub line: u32,
 }
 
 impl Inst {
@@ -93,7 +116,10 @@ impl Inst {
     pub const COPY: u16 = 0;
     pub const MARKER: u16 = 1;
     pub const UNREACHABLE: u16 = 2;
-    pub const FIRST_TARGET_OPCODE: u16 = 3;
+    /// The displacement of these two is an index into the function's `statements`, or its `data`.
+    pub const ASSEMBLY: u16 = 3;
+    pub const DATA: u16 = 4;
+    pub const FIRST_TARGET_OPCODE: u16 = 5;
 
     /// A copy of no register, which stands where an instruction has been deleted.
     pub const DELETED: Inst = Inst::new(Self::COPY);
@@ -115,6 +141,7 @@ impl Inst {
             anchor: Anchor::None,
             imm: 0,
             shape: ValueType::CHAIN,
+            line: 0,
         }
     }
 
@@ -177,24 +204,41 @@ impl Inst {
     }
 
     pub fn marking(marker: Marker) -> Self {
-        let (cond, reg, number, scale) = match marker {
+        let (cond, reg, number, second) = match marker {
             Marker::Label { block, align } => (0, Reg::NONE, block as i32, align),
-            Marker::Unwind(Unwind::Frame(reg, offset)) => (1, reg, offset, 1),
-            Marker::Unwind(Unwind::Saved(reg, offset)) => (2, reg, offset, 1),
-            Marker::Unwind(Unwind::Remember) => (3, Reg::NONE, 0, 1),
-            Marker::Unwind(Unwind::Restore) => (4, Reg::NONE, 0, 1),
+            Marker::Site(Site { pad, action }) => (1, Reg::NONE, pad as i32, action),
+            Marker::Line(entry) => (2, Reg::NONE, entry as i32, 0),
+            Marker::Unwind(Unwind::Frame(reg, offset)) => (3, reg, offset, 0),
+            Marker::Unwind(Unwind::Saved(reg, offset)) => (4, reg, offset, 0),
+            Marker::Unwind(Unwind::Remember) => (5, Reg::NONE, 0, 0),
+            Marker::Unwind(Unwind::Restore) => (6, Reg::NONE, 0, 0),
+            Marker::Unwind(Unwind::Adjust(by)) => (7, Reg::NONE, by, 0),
+            Marker::Unwind(Unwind::Restored(reg)) => (8, reg, 0, 0),
+            Marker::Unwind(Unwind::Undefined(reg)) => (9, reg, 0, 0),
+            Marker::Unwind(Unwind::ToggleSigned) => (10, Reg::NONE, 0, 0),
+            Marker::Unwind(Unwind::Begin) => (11, Reg::NONE, 0, 0),
+            Marker::Unwind(Unwind::End) => (12, Reg::NONE, 0, 0),
         };
-        Self { cond, scale, displacement: number, ..Self::unary(Self::MARKER, Reg::NONE, reg) }
+        Self { cond, imm: second.into(), displacement: number, ..Self::unary(Self::MARKER, Reg::NONE, reg) }
     }
 
     #[inline]
     pub fn marker(&self) -> Option<Marker> {
+        let (reg, number) = (self.regs[1], self.displacement);
         (self.opcode == Self::MARKER).then(|| match self.cond {
-            0 => Marker::Label { block: self.displacement as u32, align: self.scale },
-            1 => Marker::Unwind(Unwind::Frame(self.regs[1], self.displacement)),
-            2 => Marker::Unwind(Unwind::Saved(self.regs[1], self.displacement)),
-            3 => Marker::Unwind(Unwind::Remember),
-            _ => Marker::Unwind(Unwind::Restore),
+            0 => Marker::Label { block: number as u32, align: self.imm as u32 },
+            1 => Marker::Site(Site { pad: number as u32, action: self.imm as u32 }),
+            2 => Marker::Line(number as u32),
+            3 => Marker::Unwind(Unwind::Frame(reg, number)),
+            4 => Marker::Unwind(Unwind::Saved(reg, number)),
+            5 => Marker::Unwind(Unwind::Remember),
+            6 => Marker::Unwind(Unwind::Restore),
+            7 => Marker::Unwind(Unwind::Adjust(number)),
+            8 => Marker::Unwind(Unwind::Restored(reg)),
+            9 => Marker::Unwind(Unwind::Undefined(reg)),
+            10 => Marker::Unwind(Unwind::ToggleSigned),
+            11 => Marker::Unwind(Unwind::Begin),
+            _ => Marker::Unwind(Unwind::End),
         })
     }
 }

@@ -19,6 +19,16 @@ pub enum Chunk {
     Address(DataRelocation),
 }
 
+impl Chunk {
+    pub fn size(&self) -> u64 {
+        match self {
+            Chunk::Bytes(bytes) => bytes.len() as u64,
+            Chunk::Zeros(count) => *count,
+            Chunk::Address(address) => address.bytes.into(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Data {
     chunks: Vec<Chunk>,
@@ -100,6 +110,11 @@ impl Data {
             Chunk::Zeros(_) => true,
             Chunk::Address(_) => false,
         })
+    }
+
+    /// Whether its last byte is its only zero.
+    pub fn is_string(&self) -> bool {
+        matches!(&self.chunks[..], [Chunk::Bytes(bytes)] if memchr::memchr(0, bytes).is_some_and(|end| end + 1 == bytes.len()))
     }
 
     /// Whether the loader must write to it when the program is position-independent.

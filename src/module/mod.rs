@@ -1,13 +1,17 @@
 //! What a module holds besides function bodies: symbols, and the bytes of its variables.
 
 mod data;
+mod handlers;
+mod source;
 mod symbol;
 
 use cranelift_entity::PrimaryMap;
 use hashbrown::HashMap;
 
 pub use data::{Chunk, Data, DataRelocation};
-pub use symbol::{Binding, Symbol, SymbolId, SymbolKind, Visibility};
+pub use handlers::{Caught, Clause, Handlers};
+pub use source::{Location, SourceFile, Subprogram};
+pub use symbol::{Binding, Contents, Extent, Symbol, SymbolId, SymbolKind, ThreadModel, Visibility};
 
 /// A function that runs before `main` or at exit.
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +20,16 @@ pub struct Initializer {
     /// Lower runs earlier at start-up; 65535 is the default.
     pub priority: u32,
     pub at_exit: bool,
+    /// It is dropped if the linker drops this symbol's group.
+    pub owner: Option<SymbolId>,
+}
+
+/// What all of a module's code keeps to, so that the loader may have the processor enforce it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Protection {
+    pub marks_branch_targets: bool,
+    pub suits_shadow_stack: bool,
+    pub signs_return_addresses: bool,
 }
 
 /// The symbols and variables of one object file.
@@ -25,6 +39,12 @@ pub struct Module {
     pub variables: Vec<(SymbolId, Data)>,
     pub initializers: Vec<Initializer>,
     pub source_name: Vec<u8>,
+    pub source_files: Vec<SourceFile>,
+    pub protection: Protection,
+    /// Symbols, each with a name such as `f@V1` that it also goes by.
+    pub versions: Vec<(SymbolId, Vec<u8>)>,
+    /// It will be part of an executable, even if its code is position-independent.
+    pub is_for_executable: bool,
     by_name: HashMap<Box<[u8]>, SymbolId>,
 }
 

@@ -6,24 +6,14 @@ use std::borrow::Cow;
 use super::lexer::Lexer;
 use super::types::Types;
 use crate::builder::Parameter;
-use crate::dag::{Extension, ValueType};
+use crate::dag::{Extension, FrameFacts, ValueType};
 use crate::error::{Error, Result};
 
 /// Keywords that ask for code that seldag does not make.
-const REFUSED_KEYWORDS: [&str; 9] = [
-    "fn_ret_thunk_extern",
-    "ssp",
-    "sspstrong",
-    "sspreq",
-    "naked",
-    "safestack",
-    "shadowcallstack",
-    "speculative_load_hardening",
-    "alignstack",
-];
+const REFUSED_KEYWORDS: [&str; 5] =
+    ["fn_ret_thunk_extern", "safestack", "shadowcallstack", "speculative_load_hardening", "alignstack"];
 /// Likewise for strings, unless their value is one of `HARMLESS_VALUES`.
-const REFUSED_STRINGS: [&str; 23] = [
-    "probe-stack",
+const REFUSED_STRINGS: [&str; 19] = [
     "split-stack",
     "zero-call-used-regs",
     "patchable-function",
@@ -38,9 +28,6 @@ const REFUSED_STRINGS: [&str; 23] = [
     "no_caller_saved_registers",
     "no_callee_saved_registers",
     "stackrealign",
-    "sign-return-address",
-    "branch-target-enforcement",
-    "guarded-control-stack",
     "branch-protection-pauth-lr",
     "ptrauth-returns",
     "ptrauth-calls",
@@ -60,24 +47,48 @@ pub struct FunctionAttributes<'a> {
 
 /// What also matters at a call.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct FunctionFlags(u8);
+pub struct FunctionFlags(u16);
 
 impl FunctionFlags {
-    pub const RETURNS_TWICE: u8 = 1;
-    pub const COLD: u8 = 1 << 1;
-    pub const NO_LAZY_BINDING: u8 = 1 << 2;
-    pub const NO_OPTIMIZATION: u8 = 1 << 3;
-    pub const FRAME_POINTER: u8 = 1 << 4;
-    pub const FRAME_POINTER_IF_IT_CALLS: u8 = 1 << 5;
-    pub const NO_TAIL_CALLS: u8 = 1 << 6;
-    pub const NO_JUMP_TABLES: u8 = 1 << 7;
+    pub const RETURNS_TWICE: u16 = 1;
+    pub const COLD: u16 = 1 << 1;
+    pub const NO_LAZY_BINDING: u16 = 1 << 2;
+    pub const NO_OPTIMIZATION: u16 = 1 << 3;
+    pub const FRAME_POINTER: u16 = 1 << 4;
+    pub const FRAME_POINTER_IF_IT_CALLS: u16 = 1 << 5;
+    pub const NO_TAIL_CALLS: u16 = 1 << 6;
+    pub const NO_JUMP_TABLES: u16 = 1 << 7;
+    pub const NAKED: u16 = 1 << 8;
+    pub const PROBED: u16 = 1 << 9;
+    pub const PROTECTED_IF_IT_ALLOCATES: u16 = 1 << 10;
+    pub const PROTECTED: u16 = 1 << 11;
+    pub const MARKS_BRANCH_TARGETS: u16 = 1 << 12;
+    pub const SIGNS_SAVED_RETURN_ADDRESS: u16 = 1 << 13;
+    pub const SIGNS_ANY_RETURN_ADDRESS: u16 = 1 << 14;
 
-    pub fn has(self, flag: u8) -> bool {
+    pub fn has(self, flag: u16) -> bool {
         self.0 & flag != 0
     }
 
     pub fn add(&mut self, other: FunctionFlags) {
         self.0 |= other.0;
+    }
+
+    pub fn add_if(&mut self, is_set: bool, flag: u16) {
+        self.0 |= if is_set { flag } else { 0 };
+    }
+
+    pub fn frame_facts(self) -> FrameFacts {
+        FrameFacts {
+            needs_frame_pointer: self.has(Self::FRAME_POINTER),
+            needs_frame_pointer_if_it_calls: self.has(Self::FRAME_POINTER_IF_IT_CALLS),
+            is_naked: self.has(Self::NAKED),
+            is_probed: self.has(Self::PROBED),
+            marks_branch_targets: self.has(Self::MARKS_BRANCH_TARGETS),
+            signs_saved_return_address: self.has(Self::SIGNS_SAVED_RETURN_ADDRESS),
+            signs_any_return_address: self.has(Self::SIGNS_ANY_RETURN_ADDRESS),
+            ..FrameFacts::default()
+        }
     }
 }
 
@@ -124,6 +135,14 @@ impl<'a> FunctionAttributes<'a> {
                 }
                 (b"disable-tail-calls", b"true") => self.flags.0 |= FunctionFlags::NO_TAIL_CALLS,
                 (b"no-jump-tables", b"true") => self.flags.0 |= FunctionFlags::NO_JUMP_TABLES,
+                (b"probe-stack", _) => self.flags.0 |= FunctionFlags::PROBED,
+                (b"stack-probe-size", size) if size.len() < 4 || size.len() == 4 && size < b"4096".as_slice() => {
+                    refuse(&key)
+                }
+                (b"branch-target-enforcement", b"" | b"true") => self.flags.0 |= FunctionFlags::MARKS_BRANCH_TARGETS,
+                (b"sign-return-address", b"non-leaf") => self.flags.0 |= FunctionFlags::SIGNS_SAVED_RETURN_ADDRESS,
+                (b"sign-return-address", b"all") => self.flags.0 |= FunctionFlags::SIGNS_ANY_RETURN_ADDRESS,
+                (b"sign-return-address-key", b"b_key") => refuse(&key),
                 _ if is_in(&REFUSED_STRINGS, &key) && !is_in(&HARMLESS_VALUES, &value) => refuse(&key),
                 _ => {}
             }
@@ -136,6 +155,9 @@ impl<'a> FunctionAttributes<'a> {
             b"cold" => self.flags.0 |= FunctionFlags::COLD,
             b"nonlazybind" => self.flags.0 |= FunctionFlags::NO_LAZY_BINDING,
             b"optnone" => self.flags.0 |= FunctionFlags::NO_OPTIMIZATION,
+            b"naked" => self.flags.0 |= FunctionFlags::NAKED,
+            b"ssp" | b"sspstrong" => self.flags.0 |= FunctionFlags::PROTECTED_IF_IT_ALLOCATES,
+            b"sspreq" => self.flags.0 |= FunctionFlags::PROTECTED,
             b"store" | b"br" | b"call" | b"tail" | b"ret" => return Ok(false),
             _ if REFUSED_KEYWORDS.iter().any(|known| known.as_bytes() == word) => refuse(word),
             _ if is_promise(word) => {}
@@ -218,12 +240,12 @@ pub fn parameter_attributes<'a>(lexer: &mut Lexer<'a>, types: &mut Types<'_, 'a>
     Ok(parameter)
 }
 
-/// Passes a calling convention. Those that are accepted all mean the C one.
+/// Passes a calling convention, and returns whether it guarantees tail calls. Those that are accepted all mean the C one.
 #[inline]
-pub fn calling_convention(lexer: &mut Lexer<'_>) -> Result<()> {
-    let start = lexer.offset;
-    match lexer.peek_word() {
-        word @ (b"fastcc" | b"ccc" | b"x86_64_sysvcc") => lexer.advance(word.len()),
+pub fn calling_convention(lexer: &mut Lexer<'_>) -> Result<bool> {
+    let (start, word) = (lexer.offset, lexer.peek_word());
+    match word {
+        b"fastcc" | b"ccc" | b"coldcc" | b"tailcc" | b"x86_64_sysvcc" => lexer.advance(word.len()),
         word if word.ends_with(b"cc")
             || word.starts_with(b"aarch64_")
             || word.starts_with(b"riscv_")
@@ -236,5 +258,5 @@ pub fn calling_convention(lexer: &mut Lexer<'_>) -> Result<()> {
         }
         _ => {}
     }
-    Ok(())
+    Ok(word == b"tailcc")
 }

@@ -1,6 +1,7 @@
 //! The intrinsics that the reader knows, by name.
 
-use crate::dag::Opcode;
+use crate::dag::{Opcode, ValueType};
+use crate::module::Module;
 
 /// What an intrinsic that only makes or moves lanes does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,7 +57,23 @@ pub enum Intrinsic {
     Constant(i8),
     MultiplyAdd,
     FloatClass,
-    PowerOfInteger,
+    /// A function of libm that gives two results.
+    Split(&'static str),
+    Canonicalize,
+    /// A sum or a difference, with a carry in and out.
+    Carry(Opcode),
+    /// A copy or a fill that must not become a call.
+    Inline,
+    Pattern,
+    FirstLane,
+    /// So many vectors that lie one after another, or with their lanes in turn.
+    LoadGroup {
+        count: u8,
+        is_interleaved: bool,
+    },
+    StoreGroup {
+        is_interleaved: bool,
+    },
     ObjectSize,
     PointerMask,
     LoadRelative,
@@ -74,10 +91,18 @@ pub enum Intrinsic {
     StackRestore,
     VaStart,
     VaCopy,
+    ThreadPointer,
+    TypeNumber,
+    FrameAddress,
+    ReturnAddress,
+    AddressOfReturnAddress,
+    /// A function of the runtime that takes the same arguments.
+    Runtime(&'static str),
 }
 
-/// The libm functions that intrinsics become. Each also has a `float` form, which ends in `f`.
-pub const MATH: [&str; 24] = [
+/// The functions that intrinsics become, by the names of their `double` forms.
+const MATH: [&str; 25] = [
+    "powi",
     "sin",
     "cos",
     "tan",
@@ -104,6 +129,22 @@ pub const MATH: [&str; 24] = [
     "ldexp",
 ];
 
+/// Those that give two results.
+const SPLITS: [&str; 3] = ["frexp", "modf", "sincos"];
+
+/// The form of a function for lanes like `ty`'s. The power of an integer is in the compiler's runtime instead.
+pub fn math_name(name: &str, ty: ValueType) -> String {
+    let index = [32, 64, 80].iter().position(|&bits| bits == ty.lane_bits()).unwrap_or(3);
+    if name == "powi" { ["__powi", ["sf2", "df2", "xf2", "tf2"][index]] } else { [name, ["f", "", "l", "f128"][index]] }
+        .concat()
+}
+
+pub fn declare_math(module: &mut Module) {
+    for ty in [ValueType::F32, ValueType::F64, ValueType::F80, ValueType::F128] {
+        MATH.iter().chain(&SPLITS).for_each(|name| _ = module.symbol(math_name(name, ty).as_bytes()));
+    }
+}
+
 fn by_exact_name(name: &str) -> Option<Intrinsic> {
     use Intrinsic::*;
     let node = |name: &str| Opcode::ALL.into_iter().find(|opcode| opcode.name() == name);
@@ -114,7 +155,6 @@ fn by_exact_name(name: &str) -> Option<Intrinsic> {
         | "experimental.noalias.scope.decl"
         | "donothing"
         | "sideeffect"
-        | "prefetch"
         | "va_end"
         | "var.annotation"
         | "invariant.end"
@@ -126,6 +166,7 @@ fn by_exact_name(name: &str) -> Option<Intrinsic> {
         | "ptr.annotation"
         | "launder.invariant.group"
         | "strip.invariant.group"
+        | "threadlocal.address"
         | "ssa.copy"
         | "arithmetic.fence" => Identity,
         "smin" | "smax" | "umin" | "umax" | "abs" | "ctpop" | "bswap" | "bitreverse" | "fshl" | "fshr" | "fabs"
@@ -154,7 +195,14 @@ fn by_exact_name(name: &str) -> Option<Intrinsic> {
         "allow.runtime.check" | "allow.ubsan.check" | "experimental.widenable.condition" => Constant(1),
         "fmuladd" => MultiplyAdd,
         "is.fpclass" => FloatClass,
-        "powi" => PowerOfInteger,
+        "frexp" | "modf" | "sincos" => Split(SPLITS.into_iter().find(|known| *known == name)?),
+        "canonicalize" => Canonicalize,
+        "memcpy.inline" | "memset.inline" => Inline,
+        "experimental.memset.pattern" => Pattern,
+        "experimental.cttz.elts" => FirstLane,
+        "x86.addcarry.32" | "x86.addcarry.64" => Carry(Opcode::Add),
+        "x86.subborrow.32" | "x86.subborrow.64" => Carry(Opcode::Sub),
+        _ if let Some(group) = name.strip_prefix("aarch64.neon.").and_then(group_access) => group,
         "objectsize" => ObjectSize,
         "ptrmask" => PointerMask,
         "load.relative" => LoadRelative,
@@ -183,6 +231,12 @@ fn by_exact_name(name: &str) -> Option<Intrinsic> {
         "stackrestore" => StackRestore,
         "va_start" => VaStart,
         "va_copy" => VaCopy,
+        "thread.pointer" => ThreadPointer,
+        "eh.typeid.for" => TypeNumber,
+        "frameaddress" => FrameAddress,
+        "returnaddress" => ReturnAddress,
+        "addressofreturnaddress" => AddressOfReturnAddress,
+        "clear_cache" => Runtime("__clear_cache"),
         _ => match name.strip_prefix("vector.reduce.") {
             Some(
                 operation @ ("add" | "mul" | "and" | "or" | "xor" | "smin" | "smax" | "umin" | "umax" | "fminimum"
@@ -193,18 +247,37 @@ fn by_exact_name(name: &str) -> Option<Intrinsic> {
     })
 }
 
+/// Such as `ld3`, or `st1x2` for vectors that are not interleaved.
+fn group_access(name: &str) -> Option<Intrinsic> {
+    let (kind, rest) = name.split_at_checked(2)?;
+    let (count, is_interleaved) =
+        (rest.trim_start_matches("1x").parse().ok().filter(|count| (2..=4).contains(count))?, rest.len() == 1);
+    match kind {
+        "ld" => Some(Intrinsic::LoadGroup { count, is_interleaved }),
+        "st" => Some(Intrinsic::StoreGroup { is_interleaved }),
+        _ => None,
+    }
+}
+
+/// A name up to the types that it is overloaded on.
+pub fn without_types(name: &str) -> &str {
+    let end = name.match_indices('.').map(|(index, _)| index).find(|&index| is_type_suffix(&name[index + 1..]));
+    &name[..end.unwrap_or(name.len())]
+}
+
 /// Whether a part of a name spells a type, as `i32`, `v4f32` and `p0` do.
 fn is_type_suffix(part: &str) -> bool {
-    matches!(part.as_bytes(), [b'i' | b'f' | b'p' | b'v', b'0'..=b'9', ..]) || part.starts_with("sl_")
+    matches!(part.as_bytes(), [b'i' | b'f' | b'p' | b'v', b'0'..=b'9', ..])
+        || part.starts_with("sl_")
+        || part.starts_with("bf16")
 }
 
 impl Intrinsic {
     pub fn named(name: &[u8]) -> Option<Intrinsic> {
         let name = std::str::from_utf8(name.strip_prefix(b"llvm.")?).ok()?;
-        let parts: Vec<&str> = name.split('.').take_while(|part| !is_type_suffix(part)).collect();
-        match parts.as_slice() {
-            [family @ ("lifetime" | "dbg" | "expect"), ..] => by_exact_name(family),
-            _ => by_exact_name(&parts.join(".")),
+        match name.split('.').next()? {
+            family @ ("lifetime" | "dbg" | "expect") => by_exact_name(family),
+            _ => by_exact_name(without_types(name)),
         }
     }
 }

@@ -15,12 +15,8 @@ const MAX_LEAVES: u64 = 1 << 16;
 const MAX_SIZE: u64 = 1 << 48;
 
 /// Types that have a layout, but no values yet: each name, with its size, which is also its alignment.
-const FOREIGN: [(&str, u64); 11] = [
-    ("x86_fp80", 16),
-    ("fp128", 16),
+const FOREIGN: [(&str, u64); 7] = [
     ("ppc_fp128", 16),
-    ("half", 2),
-    ("bfloat", 2),
     ("x86_mmx", 8),
     ("x86_amx", 1024),
     ("token", 1),
@@ -155,7 +151,9 @@ impl<'m, 'a> Types<'m, 'a> {
     pub fn align(&self, ty: Type) -> u64 {
         match ty {
             Type::Void => 1,
-            Type::Value(ty) if ty.is_vector() || ty.bits() <= 64 => ty.bytes().next_power_of_two().into(),
+            Type::Value(ty) if ty.is_vector() || ty.is_float() || ty.bits() <= 64 => {
+                ty.bytes().next_power_of_two().into()
+            }
             Type::Value(_) => self.named.wide_align,
             Type::Aggregate(index) => self.aggregate(index).align,
             Type::Foreign(index) => FOREIGN[index as usize].1,
@@ -395,6 +393,10 @@ fn parse_scalar(lexer: &mut Lexer<'_>) -> Result<Type> {
         b"void" => Some(Type::Void),
         b"float" => Some(Type::Value(ValueType::F32)),
         b"double" => Some(Type::Value(ValueType::F64)),
+        b"half" => Some(Type::Value(ValueType::F16)),
+        b"bfloat" => Some(Type::Value(ValueType::BF16)),
+        b"x86_fp80" => Some(Type::Value(ValueType::F80)),
+        b"fp128" => Some(Type::Value(ValueType::F128)),
         b"ptr" if address_space(lexer)? == 0 => Some(Type::Value(ValueType::POINTER)),
         b"ptr" => foreign(b"ptr addrspace"),
         b"target" => return Err(Error::unsupported("a target extension type").at(start.offset)),

@@ -67,7 +67,7 @@ impl Checker<'_> {
     fn undo_inst(&self, claims: &mut Claims, index: u32) -> Result<()> {
         let inst = &self.function.insts[index as usize];
         let info = &self.description.instructions[usize::from(inst.opcode)];
-        let (reads, writes) = super::fixed_registers(self.description, inst);
+        let (reads, writes) = super::fixed_registers(self.function, self.description, inst);
         let allocatable = self.description.classes.iter().fold(RegSet::EMPTY, |all, class| all | class.members);
         let is_move = inst.opcode == Inst::COPY;
         let result = inst.regs[0].is_virtual().then(|| self.place(inst.regs[0], index)).transpose()?;

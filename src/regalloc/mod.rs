@@ -31,14 +31,16 @@ use crate::machine::{Inst, MachineFunction};
 
 /// The physical registers that `inst` reads and writes, whether it names them or not.
 #[inline]
-fn fixed_registers(description: &Description, inst: &Inst) -> (RegSet, RegSet) {
+fn fixed_registers(function: &MachineFunction, description: &Description, inst: &Inst) -> (RegSet, RegSet) {
     let info = &description.instructions[usize::from(inst.opcode)];
     let (mut reads, mut writes) = (info.fixed_uses, info.fixed_defs);
-    if info.is(InstInfo::CALL | InstInfo::LEAVES) {
+    if info.is(InstInfo::CALL | InstInfo::LEAVES | InstInfo::PASSES) {
         reads |= inst.passed_registers();
-    }
-    if info.is(InstInfo::CALL) {
-        writes |= !description.convention.preserved;
+        if info.is(InstInfo::CALL) {
+            writes |= !description.convention.preserved;
+        } else if inst.opcode == Inst::ASSEMBLY {
+            writes |= function.statements[inst.displacement as usize].writes;
+        }
     }
     if inst.regs[0].is_physical() {
         writes |= RegSet::of(inst.regs[0]);
@@ -78,6 +80,6 @@ impl Allocator {
     /// Applies the last allocation to its function, and returns the registers that it uses.
     pub fn rewrite(&mut self, function: &mut MachineFunction, description: &Description) -> RegSet {
         rewrite::rewrite(function, description, &self.allocation, &mut self.spare_insts);
-        self.allocation.used
+        function.statements.iter().fold(self.allocation.used | function.clobbered, |all, each| all | each.writes)
     }
 }

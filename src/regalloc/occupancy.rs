@@ -6,7 +6,7 @@
 
 use super::liveness::{Liveness, Mention, Segment};
 use crate::isa::{Description, InstInfo, Reg, RegSet};
-use crate::machine::MachineFunction;
+use crate::machine::{Inst, MachineFunction};
 
 const FAN_OUT: usize = 16;
 const LEVELS: usize = 4;
@@ -45,10 +45,10 @@ impl Occupancy {
         let slots = &mut self.levels[0];
         slots.clear();
         slots.resize(2 * function.insts.len(), 0);
-        // No physical register is live across a label, so one walk serves all blocks.
+        // A physical register is live at a label only if the caller or an `invoke` has just filled it.
         let mut live = RegSet::EMPTY;
         for (inst, slots) in function.insts.iter().zip(slots.chunks_exact_mut(2)).rev() {
-            let (reads, writes) = super::fixed_registers(description, inst);
+            let (reads, writes) = super::fixed_registers(function, description, inst);
             let info = &description.instructions[usize::from(inst.opcode)];
             let (reads_late, call) = (
                 info.is(InstInfo::TIED | InstInfo::EARLY),
@@ -57,6 +57,9 @@ impl Occupancy {
             slots[1] = (live | writes | if reads_late { reads } else { RegSet::EMPTY }).0 & all.0 | call.0;
             live = (live & !writes | reads) & all;
             slots[0] = live.0;
+            if inst.opcode == Inst::MARKER {
+                live = RegSet::EMPTY;
+            }
         }
         for level in 1..LEVELS {
             let [.., below, above] = &mut self.levels[..=level] else { return };

@@ -29,7 +29,15 @@ pub fn int_type(shape: ValueType, bits: i128) -> ValueType {
 }
 
 pub fn fraction_bits(ty: ValueType) -> i128 {
-    if ty.lane_bits() == 32 { 23 } else { 52 }
+    ty.fraction_bits().into()
+}
+
+pub fn float_type(shape: ValueType, bits: i128) -> ValueType {
+    shape.with_lane(ValueType::float(bits as u32))
+}
+
+pub fn library_type(ty: ValueType) -> ValueType {
+    ValueType::int(ty.bits().next_power_of_two().clamp(32, 128))
 }
 
 pub fn lane_type(ty: ValueType) -> ValueType {
@@ -82,7 +90,7 @@ pub fn odd_inverse(odd: i128) -> i128 {
 
 pub fn float_pow2(exponent: i128, ty: ValueType) -> i128 {
     let bias = mask(bits(ty) - fraction_bits(ty) - 2);
-    (exponent + bias).min(2 * bias + 1) << fraction_bits(ty)
+    (exponent + bias).min(2 * bias + 1) << fraction_bits(ty) | i128::from(ty.lane() == ValueType::F80) << 63
 }
 
 pub fn inverse(condition: IntCond) -> IntCond {

@@ -39,13 +39,14 @@ impl Selector<'_> {
     fn local_leaf_reg(&mut self, leaf: SDValue) -> Reg {
         let instructions = self.description.instructions;
         if let Some((_, reg)) = self.memory.last_leaf.filter(|&(last, _)| last == leaf)
-            && self.dag[self.root].opcode != Opcode::Call
+            && !matches!(self.dag[self.root].opcode, Opcode::Call | Opcode::Assembly)
             && let Some(later) = self.out.insts[..self.group_start]
                 .iter_mut()
                 .rev()
                 .take(MAX_SHARING_DISTANCE)
                 .take_while(|inst| {
-                    inst.opcode != Inst::MARKER && !instructions[usize::from(inst.opcode)].is(InstInfo::CALL)
+                    inst.opcode != Inst::MARKER
+                        && !instructions[usize::from(inst.opcode)].is(InstInfo::CALL | InstInfo::PASSES)
                 })
                 .find(|inst| inst.regs[0] == reg)
         {

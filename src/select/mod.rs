@@ -122,6 +122,10 @@ impl Selector<'_> {
             if self.state(node.value()).is_needed || dag[node].is_pinned() {
                 (self.root, self.group_start) = (node, self.out.insts.len());
                 self.select_node(node);
+                if !dag.locations.is_empty() {
+                    let line = dag.location_number(node);
+                    self.out.insts[self.group_start..].iter_mut().for_each(|inst| inst.line = line);
+                }
                 self.out.insts[self.group_start..].reverse();
             }
             if node == terminator && !self.memory.hoisted_insts.is_empty() {
@@ -130,6 +134,7 @@ impl Selector<'_> {
             node = dag.previous(node);
         }
         self.out.insts.extract_if(start.., |inst| *inst == Inst::DELETED).for_each(drop);
+        self.copy_arrivals_of(Opcode::CallResult);
         self.copy_arrivals_of(Opcode::Argument);
         self.emit(Inst::marking(Marker::Label { block: dag[block].position, align: 1 }));
         self.out.blocks[dag[block].position as usize].insts = start as u32..self.out.insts.len() as u32;
@@ -144,7 +149,15 @@ impl Selector<'_> {
             Opcode::Jump => return self.emit(Inst::new(self.description.jump)),
             Opcode::Unreachable => return self.emit(Inst::new(Inst::UNREACHABLE)),
             Opcode::WriteStackPointer => return self.pass(stack_pointer, dag.operand(value, 1)),
-            Opcode::Call | Opcode::TailCall | Opcode::Ret => return self.select_transfer(node),
+            Opcode::Call
+            | Opcode::Invoke
+            | Opcode::TailCall
+            | Opcode::Ret
+            | Opcode::Assembly
+            | Opcode::ExchangePair => {
+                return self.select_transfer(node);
+            }
+            Opcode::FramePointer => self.copy_from(self.description.convention.frame_pointer, ValueType::POINTER),
             Opcode::ReadStackPointer => self.copy_from(stack_pointer, ValueType::POINTER),
             Opcode::Freeze => self.reg(dag.operand(value, 0)),
             _ => self.apply_rules(value),
@@ -184,14 +197,20 @@ impl Selector<'_> {
                 passed |= RegSet::of(reg);
             }
         }
-        self.apply_rules(node.value());
+        match dag[node].opcode {
+            Opcode::Assembly => {
+                self.emit(Inst { displacement: dag[operands[1]].payload() as i32, ..Inst::new(Inst::ASSEMBLY) })
+            }
+            _ => _ = self.apply_rules(node.value()),
+        }
+        self.out.clobbered |= passed;
         if let Some(transfer) = self.out.insts.last_mut() {
             transfer.imm = passed.0 as i64;
             let vectors = values().map(|(_, &value)| dag.ty(value)).filter(|ty| ty.is_vector());
             transfer.shape = vectors.max_by_key(|ty| ty.bits()).unwrap_or(transfer.shape);
         }
-        if dag[node].opcode == Opcode::Call {
-            self.out.has_calls = true;
+        self.out.has_calls |= matches!(dag[node].opcode, Opcode::Call | Opcode::Invoke);
+        if node != dag.last_node(dag[node].block) {
             self.copy_arrivals_of(Opcode::CallResult);
         }
     }

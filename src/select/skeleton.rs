@@ -22,6 +22,7 @@ impl Selector<'_> {
                 .filter(|block| !block.is_reachable())
                 .filter_map(|block| block.label),
         );
+        self.out.locations.extend(dag.locations.iter().map(|&(_, location)| location));
         self.memory.nodes.clear();
         self.memory
             .nodes
@@ -60,6 +61,7 @@ impl Selector<'_> {
                     .collect(),
                 frequency: data.frequency,
                 label: data.label,
+                action: data.action,
                 indirect: (terminator.opcode == Opcode::IndirectJump).then(|| table.map(|()| terminator.immediate)),
                 ..MachineBlock::default()
             });

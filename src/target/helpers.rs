@@ -1,6 +1,7 @@
 //! The helpers that `targets/common/helpers.tdl` declares for the `select` rules of any target.
 
-use crate::dag::{Opcode, SDValue, SelectionDAG};
+use crate::dag::{Opcode, Ordering, SDValue, SelectionDAG};
+use crate::isa::Reg;
 use crate::machine::{Address, Anchor};
 use crate::module::SymbolId;
 pub use crate::rewrite::helpers::*;
@@ -26,6 +27,34 @@ pub fn is_dense(dag: &SelectionDAG, access: SDValue) -> bool {
 
 pub fn is_plain(dag: &SelectionDAG, access: SDValue) -> bool {
     dag.mem_operand(access.node()).is_plain()
+}
+
+pub fn ordering(dag: &SelectionDAG, access: SDValue) -> Ordering {
+    dag.mem_operand(access.node()).ordering()
+}
+
+pub fn acquires(ordering: i128) -> i128 {
+    Ordering::ALL[ordering as usize].acquires().into()
+}
+
+pub fn releases(ordering: i128) -> i128 {
+    Ordering::ALL[ordering as usize].releases().into()
+}
+
+pub fn acquires_memory(dag: &SelectionDAG, access: SDValue) -> bool {
+    ordering(dag, access).acquires()
+}
+
+pub fn releases_memory(dag: &SelectionDAG, access: SDValue) -> bool {
+    ordering(dag, access).releases()
+}
+
+pub fn is_unread(dag: &SelectionDAG, value: SDValue) -> bool {
+    dag.use_count(value) == 0
+}
+
+pub fn no_value(_: &mut Selector<'_>) -> Reg {
+    Reg::NONE
 }
 
 /// Whether every rule for this `i32` node ends in an instruction that writes a 32-bit register.

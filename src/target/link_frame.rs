@@ -6,6 +6,7 @@
 
 use smallvec::SmallVec;
 
+use crate::dag::FrameFacts;
 use crate::isa::{Description, Features, Mover, Reg};
 use crate::layout::{FrameCode, FrameShape};
 use crate::machine::{Address, Anchor, Inst, Marker, Unwind};
@@ -21,6 +22,10 @@ pub struct LinkFrame {
     pub max_single_step: i32,
     /// How far below the top of the saved return address the frame pointer points.
     pub frame_pointer_depth: i32,
+    /// The instruction that lowers the stack pointer page by page, and the register that says how far.
+    pub probe: (u16, Reg),
+    /// Those that sign the return address and check it, if there are any.
+    pub signing: Option<[u16; 2]>,
 }
 
 impl LinkFrame {
@@ -63,6 +68,12 @@ impl LinkFrame {
         });
         let word_sized = |table: &[Mover]| Mover::find(table, WORD as u8, Features::default()).opcode;
 
+        let signing = self.signing.filter(|_| shape.signs_return_address);
+        let toggle = |index: usize| {
+            signing.into_iter().flat_map(move |pair| [Inst::new(pair[index]), unwind(Unwind::ToggleSigned)])
+        };
+
+        code.prologue.extend(toggle(0));
         code.prologue.extend(move_stack(-first_step, Some(first_step)));
         code.prologue.extend(places.clone().map(|(reg, depth, class)| {
             Inst::unary(word_sized(class.spills), Reg::NONE, reg).with_address(at(stack, first_step - depth))
@@ -72,7 +83,18 @@ impl LinkFrame {
             code.prologue
                 .extend([set(frame, stack, first_step - base_depth), unwind(Unwind::Frame(frame, base_depth))]);
         }
-        code.prologue.extend(move_stack(first_step - total, (!has_base).then_some(total)));
+        let probed = first_step + if shape.is_probed { (total - first_step) & -(FrameFacts::PAGE as i32) } else { 0 };
+        if probed > first_step {
+            let ((probe, end), follow) = (self.probe, |reg| (!has_base).then(|| unwind(Unwind::Frame(reg, probed))));
+            code.prologue.push(set(end, stack, first_step - probed));
+            code.prologue.extend(follow(end).into_iter().chain([Inst::new(probe)]).chain(follow(stack)));
+        }
+        code.prologue.extend(move_stack(probed - total, (!has_base).then_some(total)));
+        if shape.is_probed && total > probed {
+            // A call touches no stack here, so the next frame's first page must start from one that was touched.
+            let store = word_sized(self.description.classes[0].spills);
+            code.prologue.push(Inst::unary(store, Reg::NONE, self.probe.1).with_address(at(stack, 0)));
+        }
 
         if shape.moves_stack_pointer {
             code.epilogue.push(set(stack, frame, base_depth - first_step));
@@ -84,6 +106,7 @@ impl LinkFrame {
             Inst::unary(word_sized(class.reloads), reg, Reg::NONE).with_address(at(stack, first_step - depth))
         }));
         code.epilogue.extend(move_stack(first_step, Some(0)));
+        code.epilogue.extend(toggle(1));
 
         (code.base, code.incoming) = if shape.moves_stack_pointer { (frame, base_depth) } else { (stack, total) };
         code.bottom = code.incoming - total;

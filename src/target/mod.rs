@@ -16,7 +16,7 @@ macro_rules! generated_modules {
         mod rules {
             use super::select as helpers;
             use super::tables::*;
-            use crate::dag::{FloatCond, IntCond, NodeFlags, Opcode, Ordering, SDValue, ValueType};
+            use crate::dag::{Extended, FloatCond, IntCond, NodeFlags, Opcode, Ordering, SDValue, ValueType};
             use crate::isa::{Features, Reg};
             use crate::machine::Inst;
             use crate::rewrite::Rewriter;

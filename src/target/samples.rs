@@ -3,7 +3,7 @@
 
 use super::Target;
 use crate::emit::{CodeBuffer, Context, Printer};
-use crate::isa::{Features, InstInfo, Piece, Reg, RelocationModel};
+use crate::isa::{Description, Features, InstInfo, Piece, Reg, RelocationModel};
 use crate::machine::{Address, Anchor, Branch, Inst};
 use crate::module::{Module, SymbolId};
 
@@ -24,6 +24,8 @@ impl Target {
             format: &self.format,
             relocation_model: RelocationModel::Static,
             features,
+            function_sections: false,
+            data_sections: false,
         };
         let opcodes = (0..)
             .zip(self.description.instructions)
@@ -89,5 +91,14 @@ impl Target {
         } else {
             inst
         }
+    }
+}
+
+/// Keeps the operands of a loop out of the registers that it clobbers.
+pub(super) fn separate_early_result(description: &Description, inst: &mut Inst) {
+    let info = &description.instructions[usize::from(inst.opcode)];
+    let mut spare = description.classes[0].order.iter().rev();
+    for reg in inst.regs.iter_mut().filter(|reg| info.is(InstInfo::EARLY) && info.fixed_defs.contains(**reg)) {
+        *reg = spare.next().copied().unwrap_or(*reg);
     }
 }

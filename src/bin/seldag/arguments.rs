@@ -36,6 +36,9 @@ fn table() -> getopts::Options {
     table.optmulti("", "target-abi", "the ABI", "ABI");
     table.optmulti("", "relocation-model", "static by default", "pic|static");
     table.optmulti("", "filetype", "asm by default", "asm|obj|null");
+    table.optmulti("", "thread-model", "posix by default; single makes atomic operations plain", "posix|single");
+    table.optflagmulti("", "function-sections", "give each function a section of its own");
+    table.optflagmulti("", "data-sections", "give each variable a section of its own");
     table.optmulti("", "threads", "how many functions to compile at once; all cores by default", "N");
     table.optmulti("", "dot", "write a Graphviz file for each function and phase", "DIR");
     table.optmulti("", "only", "restrict --dot to one function", "FUNCTION");
@@ -108,6 +111,9 @@ pub fn parse(arguments: impl Iterator<Item = OsString>) -> Result<Command, Strin
             &[("asm", FileType::Assembly), ("obj", FileType::Object), ("null", FileType::Null)],
         )?
         .unwrap_or_default(),
+        function_sections: matches.opt_present("function-sections"),
+        data_sections: matches.opt_present("data-sections"),
+        single_threaded: choice(&matches, "thread-model", &[("posix", false), ("single", true)])?.unwrap_or(false),
         threads: last("threads")
             .map(|count| count.parse().map_err(|_| format!("--threads is a number from 1 up, not `{count}`")))
             .transpose()?,

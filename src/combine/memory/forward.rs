@@ -70,6 +70,9 @@ impl Forwarder {
                 }
                 node = pass.dag.next(node);
             }
+            if dag[end].opcode == Opcode::Invoke {
+                self.known.facts.clear();
+            }
             self.exits.push(self.at_exits.len()..self.at_exits.len() + self.known.facts.len());
             self.at_exits.extend_from_slice(&self.known.facts);
         }

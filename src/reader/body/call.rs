@@ -2,7 +2,7 @@
 
 use super::{Body, Value};
 use crate::builder::{CallKind, Parameter, Signature};
-use crate::dag::{Opcode, ValueType};
+use crate::dag::{Block, Opcode, ValueType};
 use crate::error::{Error, Result};
 use crate::reader::attributes::{FunctionAttributes, FunctionFlags, calling_convention, parameter_attributes};
 use crate::reader::intrinsic::Intrinsic;
@@ -24,11 +24,27 @@ fn inherit(written: &mut [Parameter], declared: &[Parameter]) {
 impl<'m, 'a> Body<'_, 'm, 'a> {
     /// `first` is the word that the instruction starts with.
     pub(super) fn read_call(&mut self, first: &[u8]) -> Result<Value> {
-        if first != b"call" {
+        if first.ends_with(b"tail") {
             self.lexer.expect_word("call")?;
         }
+        let (value, next) = self.read_callee_and_arguments(first)?;
+        if first == b"invoke" {
+            // An intrinsic never unwinds, so its edges have yet to be read.
+            let next = next.map_or_else(|| self.read_invoke_edges().map(|edges| edges[0]), Ok)?;
+            self.builder.jump(next);
+        }
+        Ok(value)
+    }
+
+    fn read_invoke_edges(&mut self) -> Result<[Block; 2]> {
+        let next = self.lexer.expect_word("to").and_then(|()| self.label())?;
+        Ok([next, self.lexer.expect_word("unwind").and_then(|()| self.label())?])
+    }
+
+    /// Returns the result; and where an `invoke` goes on, if that has been read.
+    fn read_callee_and_arguments(&mut self, first: &[u8]) -> Result<(Value, Option<Block>)> {
         self.read_flags()?;
-        calling_convention(&mut self.lexer)?;
+        let guarantees_jump = calling_convention(&mut self.lexer)?;
         let result_attributes = parameter_attributes(&mut self.lexer, &mut self.scratch.types)?;
         let (result, named) = (self.ty()?, self.read_function_type()?);
 
@@ -37,7 +53,7 @@ impl<'m, 'a> Body<'_, 'm, 'a> {
             // Since LLVM 21 an intrinsic need not be declared.
             Err(error) => match { start }.name(b'@')? {
                 Name::Text(name) if name.starts_with(b"llvm.") => {
-                    return self.read_intrinsic_call(Intrinsic::named(&name), &name, start.offset, result);
+                    return Ok((self.read_intrinsic_call(Intrinsic::named(&name), &name, start.offset, result)?, None));
                 }
                 _ => return Err(error),
             },
@@ -47,12 +63,8 @@ impl<'m, 'a> Body<'_, 'm, 'a> {
         if let Some(name) =
             symbol.map(|symbol| &self.module.module.symbols[symbol].name).filter(|name| name.starts_with(b"llvm."))
         {
-            return self.read_intrinsic_call(
-                function.and_then(|function| function.intrinsic),
-                name,
-                start.offset,
-                result,
-            );
+            let intrinsic = function.and_then(|function| function.intrinsic);
+            return Ok((self.read_intrinsic_call(intrinsic, name, start.offset, result)?, None));
         }
         let mut callee = match symbol {
             Some(symbol) => self.builder.symbol_address(symbol),
@@ -60,6 +72,7 @@ impl<'m, 'a> Body<'_, 'm, 'a> {
         };
         self.read_arguments_of_call()?;
         let mut flags = self.read_call_attributes(false)?;
+        let edges = (first == b"invoke").then(|| self.read_invoke_edges()).transpose()?;
 
         let Signature { parameters, results, named: written_named } = &mut self.scratch.signature;
         *written_named = named;
@@ -80,12 +93,21 @@ impl<'m, 'a> Body<'_, 'm, 'a> {
             callee = dag.node(Opcode::Freeze, ValueType::POINTER, &[callee]);
         }
         let kind = match first {
+            _ if let Some([_, pad]) = edges => CallKind::Invoke(pad),
             b"musttail" => CallKind::MustTail,
+            b"tail" if guarantees_jump && self.is_return_next() => CallKind::MustTail,
             b"tail" if !self.flags.has(FunctionFlags::NO_TAIL_CALLS) => CallKind::Tail,
             _ => CallKind::Normal,
         };
         let values = self.builder.call(callee, &self.scratch.signature, &self.scratch.arguments, kind)?;
-        Ok(self.scratch.locals.pack(result, values))
+        Ok((self.scratch.locals.pack(result, values), edges.map(|edges| edges[0])))
+    }
+
+    /// Whether the next instruction returns nothing, or what may be the result of this one.
+    fn is_return_next(&self) -> bool {
+        let mut ahead = self.lexer;
+        while ahead.eat(b',') && ahead.skip_token().and_then(|()| ahead.skip_metadata()).is_ok() {}
+        ahead.eat_word("ret") && (ahead.at_word("void") || ahead.skip_token().is_ok() && ahead.peek() == b'%')
     }
 
     /// Passes the parameter types that a call may spell out, and, if they end in `...`, returns how many scalars they have.
@@ -159,20 +181,29 @@ impl<'m, 'a> Body<'_, 'm, 'a> {
         offset: usize,
         result: Type,
     ) -> Result<Value> {
-        let intrinsic = intrinsic
-            .ok_or_else(|| Error::unsupported(format_args!("the intrinsic `{}`", name.escape_ascii())).at(offset))?;
-        if intrinsic == Intrinsic::Ignored {
+        let (start, name) = (self.lexer, String::from_utf8_lossy(&name["llvm.".len()..]));
+        if intrinsic == Some(Intrinsic::Ignored) {
             if self.lexer.peek() != b'(' {
                 return Err(self.lexer.expected("`(`"));
             }
             return self.lexer.skip_group().and_then(|()| self.read_call_attributes(true)).map(|_| Value::Void);
+        } else if let Some(operation) = name.strip_prefix("experimental.constrained.") {
+            let value = self.read_constrained(operation, result)?;
+            return self.read_call_attributes(false).map(|_| value);
+        } else if intrinsic.is_none()
+            && !self.builder.subtarget.description.intrinsics.iter().any(|each| each.is_named(&name))
+        {
+            return Err(Error::unsupported(format_args!("the intrinsic `llvm.{}`", name.escape_debug())).at(offset));
         }
-        let start = self.lexer;
         self.read_arguments_of_call()?;
         self.read_call_attributes(false)?;
         let arguments = smallvec::SmallVec::<[_; 5]>::from_slice(&self.scratch.arguments);
         let wanted = self.scratch.types.leaves(result)?;
-        let values = self.build_intrinsic(intrinsic, &arguments, wanted.first().map(|leaf| leaf.0))?;
+        let ty = wanted.first().map(|leaf| leaf.0);
+        let values = match intrinsic {
+            Some(intrinsic) => self.build_intrinsic(intrinsic, &arguments, ty)?,
+            None => Some(self.build_target_intrinsic(&name, &arguments, ty).map_err(|error| error.at(offset))?),
+        };
         match values.filter(|values| {
             values.iter().map(|&value| self.builder.dag.ty(value)).eq(wanted.iter().map(|leaf| leaf.0))
         }) {

@@ -36,11 +36,16 @@ impl Body<'_, '_, '_> {
         let mismatch = || start.expected(&format!("a value of type {ty}"));
         match (self.lexer.peek(), word) {
             (b'@', _) if is_pointer => {
-                return self.module.symbol(&mut self.lexer).map(|symbol| self.builder.symbol_address(symbol));
+                let symbol = self.module.symbol(&mut self.lexer)?;
+                // Outside a function, it is what an alias names.
+                return Ok(match self.variadics {
+                    Some(_) => self.builder.symbol_address(symbol),
+                    None => crate::abi::symbol_address(self.builder.dag, self.builder.module, symbol),
+                });
             }
             (b'<', _) => return self.read_lanes(ty).map(|lanes| self.builder.dag.build_vector(ty, &lanes)),
             (b'0'..=b'9' | b'-' | b'+', _) if ty.is_float() && !ty.is_vector() => {
-                return literal::float(&mut self.lexer, ty).map(|bits| self.builder.dag.constant(ty, bits.into()));
+                return literal::float(&mut self.lexer, ty).map(|bits| self.builder.dag.constant(ty, bits as i128));
             }
             (b'0'..=b'9' | b'-', _) | (_, [b's' | b'u', b'0', b'x', ..]) if !ty.is_vector() && ty.is_int() => {
                 let pieces = literal::wide_integer(&mut self.lexer)?;

@@ -8,7 +8,7 @@ use crate::reader::types::Type;
 
 impl Body<'_, '_, '_> {
     #[inline]
-    fn label(&mut self) -> Result<Block> {
+    pub(super) fn label(&mut self) -> Result<Block> {
         self.lexer.expect_word("label")?;
         self.block_name()
     }
@@ -95,7 +95,11 @@ impl Body<'_, '_, '_> {
     fn is_leaf_next(&self, ty: Type) -> bool {
         let is_small = matches!(ty, Type::Value(ty) if ty.bits() <= 64);
         match self.lexer.peek() {
-            b'%' | b'@' => true,
+            b'%' => true,
+            b'@' => self
+                .module
+                .symbol(&mut { self.lexer })
+                .is_ok_and(|id| self.builder.module.symbols[id].thread_model.is_none()),
             b'0'..=b'9' | b'-' => is_small,
             _ => matches!(
                 self.lexer.peek_word(),

@@ -60,6 +60,7 @@ fn number_bits(dag: &SelectionDAG, value: SDValue) -> Option<Vec<u64>> {
                 .collect(),
         ),
         Opcode::Trunc => number_bits(dag, dag.operand(value, 0)),
+        Opcode::Bitcast if !dag.source_type(value.node()).is_vector() => number_bits(dag, dag.operand(value, 0)),
         Opcode::Join => dag.operands(value.node()).iter().map(|&piece| dag.unsigned_constant(piece)).collect(),
         _ => None,
     }

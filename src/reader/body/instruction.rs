@@ -77,23 +77,24 @@ pub(super) fn check_domain(opcode: Opcode, ty: ValueType) -> Result<()> {
 }
 
 impl Body<'_, '_, '_> {
-    /// Gives nothing for a terminator.
+    /// Its value, and whether it ends the block.
     #[inline]
-    pub(super) fn read_instruction(&mut self) -> Result<Option<Value>> {
+    pub(super) fn read_instruction(&mut self) -> Result<(Value, bool)> {
+        const END: (Value, bool) = (Value::Void, true);
         let start = self.lexer;
         let word = self.lexer.word();
         let value = match word {
             b"load" => self.read_load()?,
             b"store" => self.read_store()?,
             b"phi" => self.read_phi()?,
-            b"br" => return self.read_branch().map(|()| None),
+            b"br" => return self.read_branch().map(|()| END),
             b"call" | b"tail" | b"notail" | b"musttail" => self.read_call(word)?,
-            b"ret" => return self.read_return().map(|()| None),
-            b"switch" => return self.read_switch().map(|()| None),
-            b"indirectbr" => return self.read_indirect_branch().map(|()| None),
+            b"ret" => return self.read_return().map(|()| END),
+            b"switch" => return self.read_switch().map(|()| END),
+            b"indirectbr" => return self.read_indirect_branch().map(|()| END),
             b"unreachable" => {
                 self.builder.unreachable();
-                return Ok(None);
+                return Ok(END);
             }
             b"select" => self.read_select()?,
             b"alloca" => Value::Scalar(self.read_alloca()?),
@@ -101,8 +102,12 @@ impl Body<'_, '_, '_> {
             b"fence" => self.read_fence()?,
             b"va_arg" => Value::Scalar(self.read_va_arg()?),
             b"extractvalue" | b"insertvalue" => self.read_member_access(word == b"insertvalue")?,
-            b"invoke" | b"landingpad" | b"resume" | b"callbr" | b"catchswitch" | b"catchpad" | b"catchret"
-            | b"cleanuppad" | b"cleanupret" | b"atomicrmw" | b"cmpxchg" | b"addrspacecast" => {
+            b"invoke" | b"callbr" => return self.read_call(word).map(|value| (value, true)),
+            b"landingpad" => self.read_landing_pad()?,
+            b"resume" => return self.read_resume().map(|()| END),
+            b"atomicrmw" => Value::Scalar(self.read_atomic_update()?),
+            b"cmpxchg" => self.read_compare_exchange()?,
+            b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret" | b"addrspacecast" => {
                 return Err(
                     Error::unsupported(format_args!("the instruction `{}`", word.escape_ascii())).at(start.offset)
                 );
@@ -111,7 +116,7 @@ impl Body<'_, '_, '_> {
                 self.read_operation(Operation::named(word).ok_or_else(|| start.expected("an instruction"))?, false)?,
             ),
         };
-        Ok(Some(value))
+        Ok((value, false))
     }
 
     /// Passes wrapping, exactness and fast-math flags, and returns those that nodes keep.
@@ -201,6 +206,9 @@ impl Body<'_, '_, '_> {
                     return Err(Error::unsupported(
                         "a constant expression that divides integers of more than 128 bits",
                     ));
+                }
+                if opcode == Opcode::Frem && ty.lane() == ValueType::F80 && !is_constant {
+                    return self.call_for_each_lane("fmodl", &[first, second], ty);
                 }
                 Ok(self.builder.binary(opcode, first, second, flags))
             }

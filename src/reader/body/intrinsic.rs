@@ -2,10 +2,11 @@
 
 use super::Body;
 use super::instruction::check_domain;
-use crate::abi::Parts;
+use crate::abi::{self, Parts};
 use crate::dag::{IntCond, MemOperand, NodeFlags, Opcode, SDValue, SelectionDAG, ValueType};
 use crate::error::{Error, Result};
 use crate::reader::intrinsic::Intrinsic;
+use crate::reader::types::Type;
 
 const POINTER: ValueType = ValueType::POINTER;
 
@@ -29,15 +30,40 @@ impl Body<'_, '_, '_> {
                     dag.node_with(overflows.0, a.as_bool(), arguments, overflows.1),
                 ])));
             }
-            (Intrinsic::Math(name), [first, ..]) if first.is_float() => self.call_for_each_lane(
-                &format!("{name}{}", if first.lane_bits() == 32 { "f" } else { "" }),
-                arguments,
-                ty,
-            )?,
-            (Intrinsic::PowerOfInteger, &[base, ValueType::I32]) if base.is_float() => {
-                self.call_for_each_lane(if base.lane_bits() == 32 { "__powisf2" } else { "__powidf2" }, arguments, ty)?
+            (Intrinsic::Math(name), [first, ..]) if first.is_float() => self.call_math(name, arguments, ty)?,
+            (Intrinsic::Split(name), &[from]) if from == ty && ty.is_float() => {
+                return self.split_float(name, arguments[0]).map(Some);
+            }
+            // Only a call that the builder makes can pass an `f80`.
+            (Intrinsic::Node(opcode), _)
+                if ty.lane() == ValueType::F80
+                    && opcode != Opcode::Fsqrt
+                    && types.iter().all(|&each| each == ty)
+                    && let Some(name) = abi::libcall_name(opcode, ty.lane(), ty.lane()) =>
+            {
+                Some(self.call_for_each_lane(name, arguments, ty)?)
+            }
+            (Intrinsic::Carry(opcode), &[ValueType::I8, a, b]) if a == b && a.is_int() && !a.is_vector() => {
+                return Ok(Some(with_carry(dag, opcode, arguments)));
+            }
+            (Intrinsic::LoadGroup { count, is_interleaved }, [POINTER]) => {
+                return Ok(self.load_group(arguments[0], ty, count, is_interleaved));
             }
             (Intrinsic::StackSave, []) => Some(self.builder.save_stack_pointer()),
+            (Intrinsic::ThreadPointer, []) => Some(self.builder.thread_pointer()),
+            (Intrinsic::TypeNumber, [POINTER]) => {
+                let caught = self.caught(arguments[0])?;
+                let number = self.builder.dag.handlers.type_number(caught);
+                Some(self.builder.dag.constant(ValueType::I32, number.into()))
+            }
+            (Intrinsic::AddressOfReturnAddress, []) => Some(self.builder.address_of_return_address(0)),
+            (Intrinsic::FrameAddress | Intrinsic::ReturnAddress, [ValueType::I32]) => {
+                let depth = dag.unsigned_constant(arguments[0]).and_then(|depth| u8::try_from(depth).ok());
+                depth.map(|depth| match intrinsic {
+                    Intrinsic::FrameAddress => self.builder.frame_address(depth),
+                    _ => self.builder.return_address(depth),
+                })
+            }
             (Intrinsic::LoadRelative, &[POINTER, offset]) if offset.is_int() && !offset.is_vector() => {
                 let offset = dag.resize(Opcode::Sext, arguments[1], POINTER);
                 let address = dag.binary(Opcode::Add, arguments[0], offset);
@@ -46,6 +72,11 @@ impl Body<'_, '_, '_> {
                 Some(self.builder.dag.binary(Opcode::Add, arguments[0], distance))
             }
             (Intrinsic::MaskedLoad(spacing), _) => self.masked_load(spacing, arguments),
+            (Intrinsic::FirstLane, [from, _])
+                if from.is_vector() && from.is_int() && ty.is_int() && !ty.is_vector() =>
+            {
+                Some(self.first_lane(arguments[0], ty))
+            }
             (Intrinsic::Lanes(movement), _) => self.move_lanes(movement, arguments, ty),
             (Intrinsic::Deinterleave, &[from]) => return Ok(super::vector::deinterleave(dag, arguments[0], from, ty)),
             (Intrinsic::ActiveLanes, &[a, b]) if a == b && a.is_int() && !a.is_vector() && ty.is_mask() => {
@@ -69,25 +100,6 @@ impl Body<'_, '_, '_> {
         Ok(value.map(|value| Parts::from_slice(&[value])))
     }
 
-    fn call_for_each_lane(&mut self, name: &str, arguments: &[SDValue], ty: ValueType) -> Result<Option<SDValue>> {
-        if arguments
-            .iter()
-            .any(|&argument| ![ValueType::I1, ty.as_bool()].contains(&self.builder.dag.ty(argument).as_bool()))
-        {
-            return Ok(None);
-        }
-        let mut lanes = Vec::new();
-        for lane in 0..ty.lanes() {
-            let dag = &mut *self.builder.dag;
-            let own: Parts = arguments
-                .iter()
-                .map(|&argument| if dag.ty(argument).is_vector() { dag.extract_lane(argument, lane) } else { argument })
-                .collect();
-            lanes.push(self.builder.call_runtime(name, &own, Some(ty.lane()))?[0]);
-        }
-        Ok(Some(if ty.is_vector() { self.builder.dag.build_vector(ty, &lanes) } else { lanes[0] }))
-    }
-
     fn build_effect(&mut self, intrinsic: Intrinsic, arguments: &[SDValue], types: &[ValueType]) -> Result<Option<()>> {
         let parameters = &self.scratch.signature.parameters;
         let block_access = |pointers: usize| {
@@ -97,11 +109,21 @@ impl Body<'_, '_, '_> {
         };
         let variadics = self.variadics.ok_or_else(|| Error::new("a constant cannot call a function"))?;
         match (intrinsic, types) {
-            (Intrinsic::Effect(opcode), _) => self.builder.effect(opcode),
+            (Intrinsic::Effect(opcode), _) => _ = self.builder.effect_with(opcode, ValueType::CHAIN, &[], 0),
+            (Intrinsic::Runtime(name), _) => _ = self.builder.call_runtime(name, arguments, None)?,
             (Intrinsic::StackRestore, [POINTER]) => self.builder.restore_stack_pointer(arguments[0]),
             (Intrinsic::Copy { may_overlap }, [POINTER, POINTER, ValueType::I32 | ValueType::I64, ValueType::I1]) => {
                 let memory = block_access(2);
                 self.builder.copy_memory(arguments[0], arguments[1], arguments[2], memory, may_overlap)?;
+            }
+            (Intrinsic::Inline, [POINTER, source @ (POINTER | ValueType::I8), _, ValueType::I1]) => {
+                let memory = block_access(if *source == POINTER { 2 } else { 1 });
+                let Some(size) = self.builder.dag.unsigned_constant(arguments[2]) else { return Ok(None) };
+                self.builder.write_block_in_place(arguments[0], arguments[1], size, memory)?;
+            }
+            (Intrinsic::Pattern, &[POINTER, _, count, ValueType::I1]) if count.is_int() && !count.is_vector() => {
+                let (memory, stride) = (block_access(1), self.scratch.types.size(Type::Value(types[1])));
+                self.builder.fill_with_pattern(arguments[0], arguments[1], stride, arguments[2], memory)?;
             }
             (Intrinsic::Fill, [POINTER, ValueType::I8, ValueType::I32 | ValueType::I64, ValueType::I1]) => {
                 let memory = block_access(1);
@@ -113,6 +135,9 @@ impl Body<'_, '_, '_> {
             (Intrinsic::VaCopy, [POINTER, POINTER]) => {
                 let size = self.builder.dag.constant(ValueType::I64, variadics.list_bytes.into());
                 self.builder.copy_memory(arguments[0], arguments[1], size, MemOperand::aligned(8), true)?;
+            }
+            (Intrinsic::StoreGroup { is_interleaved }, [.., POINTER]) => {
+                return Ok(self.store_group(arguments, is_interleaved));
             }
             (Intrinsic::MaskedStore(spacing), _) => return Ok(self.masked_store(spacing, arguments)),
             _ => return Ok(None),
@@ -133,6 +158,9 @@ fn pure_intrinsic(
     };
     Some(match (intrinsic, arguments) {
         (Intrinsic::Identity, &[value, ..]) => value,
+        (Intrinsic::Canonicalize, &[value]) if first_are(1, Opcode::Fmul) => {
+            dag.binary_constant(Opcode::Fmul, value, crate::rewrite::helpers::float_pow2(0, ty))
+        }
         (Intrinsic::Constant(number), _) => dag.constant(ty, number.into()),
         (Intrinsic::ObjectSize, &[_, wants_minimum, ..]) if ty.is_int() => {
             dag.constant(ty, if dag.is_constant(wants_minimum, 0) { -1 } else { 0 })
@@ -181,6 +209,19 @@ fn pure_intrinsic(
         }
         _ => return None,
     })
+}
+
+/// A carry, and two values: the carry that comes out, and their sum or difference.
+fn with_carry(dag: &mut SelectionDAG, opcode: Opcode, arguments: &[SDValue]) -> Parts {
+    let is_set = dag.icmp_constant(IntCond::Ne, arguments[0], 0);
+    let (carry, mut result) = (dag.node(Opcode::Zext, dag.ty(arguments[1]), &[is_set]), arguments[1]);
+    let [first, second] = [arguments[2], carry].map(|operand| {
+        let before = std::mem::replace(&mut result, operand);
+        result = dag.binary(opcode, before, operand);
+        dag.icmp(IntCond::Ult, if opcode == Opcode::Add { result } else { before }, operand)
+    });
+    let either = dag.binary(Opcode::Or, first, second);
+    Parts::from_slice(&[dag.node(Opcode::Zext, ValueType::I8, &[either]), result])
 }
 
 /// The shift has lost nothing if shifting back restores the value.

@@ -88,14 +88,16 @@ impl<'a> Locals<'a> {
         name
     }
 
+    pub fn aggregate(&mut self, scalars: impl IntoIterator<Item = SDValue>) -> Value {
+        let start = self.fields.len();
+        self.fields.extend(scalars);
+        Value::Aggregate(start as u32, (self.fields.len() - start) as u32)
+    }
+
     /// A value of type `ty` from its scalars.
     pub fn pack(&mut self, ty: Type, scalars: impl IntoIterator<Item = SDValue>) -> Value {
         match ty {
-            Type::Aggregate(_) => {
-                let start = self.fields.len();
-                self.fields.extend(scalars);
-                Value::Aggregate(start as u32, (self.fields.len() - start) as u32)
-            }
+            Type::Aggregate(_) => self.aggregate(scalars),
             _ => scalars.into_iter().next().map_or(Value::Void, Value::Scalar),
         }
     }

@@ -6,30 +6,11 @@ use crate::error::{Error, Result, bail};
 use crate::reader::types::{Members, Type, address_space};
 
 impl Body<'_, '_, '_> {
-    /// An optional scope and an ordering. Within one thread, only the compiler can reorder anything.
-    fn read_ordering(&mut self) -> Result<(Ordering, bool)> {
-        let mut is_single_threaded = false;
-        if self.lexer.eat_word("syncscope") {
-            self.lexer.expect(b'(')?;
-            is_single_threaded = &*self.lexer.string()? == b"singlethread";
-            self.lexer.expect(b')')?;
-        }
-        let start = self.lexer;
-        let ordering = match self.lexer.word() {
-            b"unordered" | b"monotonic" => Ordering::Relaxed,
-            b"acquire" => Ordering::Acquire,
-            b"release" => Ordering::Release,
-            b"acq_rel" => Ordering::AcquireRelease,
-            b"seq_cst" => Ordering::SequentiallyConsistent,
-            _ => return Err(start.expected("an atomic ordering")),
-        };
-        Ok((ordering, is_single_threaded))
-    }
-
-    pub(super) fn read_fence(&mut self) -> Result<Value> {
-        let (ordering, is_single_threaded) = self.read_ordering()?;
-        self.builder.fence(if is_single_threaded { Ordering::NotAtomic } else { ordering });
-        Ok(Value::Void)
+    #[inline(always)]
+    pub(super) fn read_alignment(&mut self) -> Result<Option<u64>> {
+        self.eat_operand_comma()
+            .then(|| self.lexer.expect_word("align").and_then(|()| self.lexer.alignment()))
+            .transpose()
     }
 
     /// What follows the type or the value of an access: its address, ordering and alignment.
@@ -38,16 +19,7 @@ impl Body<'_, '_, '_> {
         self.lexer.expect(b',')?;
         let address = self.scalar_of(ValueType::POINTER)?;
         let ordering = if is_atomic { self.read_ordering()?.0 } else { Ordering::NotAtomic };
-        let align = if self.eat_operand_comma() {
-            self.lexer.expect_word("align").and_then(|()| self.lexer.alignment())?
-        } else {
-            self.scratch.types.align(ty)
-        };
-        if is_atomic
-            && !matches!(ty, Type::Value(ty) if !ty.is_vector() && matches!(ty.bits(), 8 | 16 | 32 | 64) && align >= ty.bytes().into())
-        {
-            return Err(Error::unsupported("an atomic access that is misaligned, or not of 8 to 64 bits,"));
-        }
+        let align = self.read_alignment()?.unwrap_or_else(|| self.scratch.types.align(ty));
         let memory = MemOperand::aligned(align).atomic(ordering);
         Ok((address, if is_volatile { memory.volatile() } else { memory }))
     }
@@ -56,7 +28,9 @@ impl Body<'_, '_, '_> {
     pub(super) fn read_load(&mut self) -> Result<Value> {
         let (is_atomic, is_volatile, ty) = (self.lexer.eat_word("atomic"), self.lexer.eat_word("volatile"), self.ty()?);
         let (address, memory) = self.read_access(ty, is_atomic, is_volatile)?;
-        if let Type::Value(ty) = ty {
+        if is_atomic {
+            return self.builder.atomic_load(self.scratch.types.value_type(ty)?, address, memory).map(Value::Scalar);
+        } else if let Type::Value(ty) = ty {
             return Ok(Value::Scalar(self.builder.load(ty, address, memory)));
         }
         let loads = self.scratch.types.leaves(ty)?.into_iter().map(|(leaf, offset)| {
@@ -71,9 +45,16 @@ impl Body<'_, '_, '_> {
         let (is_atomic, is_volatile, ty) = (self.lexer.eat_word("atomic"), self.lexer.eat_word("volatile"), self.ty()?);
         let value = self.value(ty)?;
         let (address, memory) = self.read_access(ty, is_atomic, is_volatile)?;
-        if let Value::Scalar(value) = value {
-            self.builder.store(value, address, memory);
-            return Ok(Value::Void);
+        match value {
+            Value::Scalar(value) if is_atomic => {
+                return self.builder.atomic_store(value, address, memory).map(|()| Value::Void);
+            }
+            Value::Scalar(value) => {
+                self.builder.store(value, address, memory);
+                return Ok(Value::Void);
+            }
+            _ if is_atomic => bail!("an aggregate cannot be stored atomically"),
+            _ => {}
         }
         for (&scalar, (_, offset)) in self.scratch.locals.scalars(&value).iter().zip(self.scratch.types.leaves(ty)?) {
             let address = self.builder.dag.offset_address(address, offset);
@@ -105,7 +86,7 @@ impl Body<'_, '_, '_> {
             }
             _ => {
                 let bytes = dag.binary_constant(Opcode::Mul, count, size.into());
-                self.builder.dynamic_allocation(bytes, align)
+                self.builder.dynamic_allocation(bytes, align)?
             }
         })
     }

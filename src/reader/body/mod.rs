@@ -3,15 +3,20 @@
 //! An aggregate is never a node: it is the list of its scalars. A name that is used before it is
 //! defined gets a placeholder of the type that the use writes out.
 
+mod atomic;
 mod call;
 mod constant;
+mod constrained;
 mod control;
+mod exceptions;
 mod float_class;
 mod initializer;
 mod instruction;
 mod intrinsic;
 mod locals;
+mod math;
 mod memory;
+mod target_intrinsic;
 mod vector;
 
 use super::attributes::FunctionFlags;
@@ -23,6 +28,7 @@ use crate::builder::{Builder, BuilderMemory, Signature, Variadics};
 use crate::dag::{Block, SDValue, SelectionDAG, ValueType};
 use crate::error::{Error, Result};
 use crate::isa::Subtarget;
+use crate::module::Subprogram;
 use locals::Locals;
 
 /// An SSA value of the text.
@@ -53,6 +59,7 @@ pub struct BodyReader<'m, 'a> {
     memory: BuilderMemory,
     /// The function that was read last.
     pub dag: SelectionDAG,
+    pub subprogram: Option<Subprogram>,
 }
 
 /// The state of reading one body or initializer.
@@ -67,13 +74,15 @@ struct Body<'r, 'm, 'a> {
     block: Block,
     /// How deep in a constant the reader is.
     depth: u32,
+    /// Present if the function has debug information; then the number and the file of the last scope.
+    last_scope: Option<Option<(u32, u32)>>,
 }
 
 impl<'m, 'a> BodyReader<'m, 'a> {
     pub fn new(module: &'m ModuleText<'a>) -> Self {
         let (locals, signature, arguments, incoming, places) = Default::default();
         let scratch = Scratch { types: Types::new(&module.types), locals, signature, arguments, incoming, places };
-        Self { module, scratch, memory: BuilderMemory::default(), dag: SelectionDAG::default() }
+        Self { module, scratch, memory: BuilderMemory::default(), dag: SelectionDAG::default(), subprogram: None }
     }
 
     fn start<'r>(&'r mut self, offset: usize, subtarget: &'r Subtarget) -> Body<'r, 'm, 'a> {
@@ -91,6 +100,7 @@ impl<'m, 'a> BodyReader<'m, 'a> {
             flags: FunctionFlags::default(),
             block: Block::ENTRY,
             depth: 0,
+            last_scope: None,
         }
     }
 
@@ -105,13 +115,24 @@ impl<'m, 'a> BodyReader<'m, 'a> {
         if let Some(refusal) = &function.attributes.refusal {
             return Err(refusal.clone());
         }
+        let module = self.module;
+        self.subprogram = function.subprogram.and_then(|node| module.subprogram(Lexer::new(module.text, node)));
+        let (is_described, mut flags) = (self.subprogram.is_some(), function.attributes.flags);
+        flags.add(module.common_flags);
         let mut body = self.start(function.header, subtarget);
-        (body.variadics, body.flags, body.builder.optimize) = (Some(variadics), function.attributes.flags, optimize);
-        body.builder.may_use_jump_tables = !body.flags.has(FunctionFlags::NO_JUMP_TABLES);
-        body.builder.dag.frame.needs_frame_pointer = body.flags.has(FunctionFlags::FRAME_POINTER);
-        body.builder.dag.frame.needs_frame_pointer_if_it_calls =
-            body.flags.has(FunctionFlags::FRAME_POINTER_IF_IT_CALLS);
+        (body.variadics, body.flags, body.builder.optimize) = (Some(variadics), flags, optimize);
+        body.last_scope = is_described.then_some(None);
+        body.builder.may_use_jump_tables = !flags.has(FunctionFlags::NO_JUMP_TABLES);
+        body.builder.dag.frame = flags.frame_facts();
+        body.builder.dag.handlers.personality =
+            function.personality.map(|offset| module.symbol(&mut Lexer::new(module.text, offset))).transpose()?;
         body.read_arguments(variadics).map_err(|error| error.at(function.header))?;
+        if flags.has(FunctionFlags::PROTECTED)
+            || flags.has(FunctionFlags::PROTECTED_IF_IT_ALLOCATES)
+                && module.keywords_in(function, "alloca").next().is_some()
+        {
+            body.builder.protect_stack()?;
+        }
         body.lexer = Lexer::new(body.module.text, function.body.as_ref().map_or(0, |text| text.start + 1));
         body.read_blocks(function)?;
         let Body { builder, scratch, .. } = body;
@@ -188,28 +209,38 @@ impl<'a> Body<'_, '_, 'a> {
         if name.is_some() {
             self.lexer.expect(b'=')?;
         }
-        let result = self.read_instruction().map_err(|error| error.at(start))?;
-        self.skip_attachments()?;
+        let first_order = self.builder.dag.next_order();
+        let (result, ends_block) = self.read_instruction().map_err(|error| error.at(start))?;
+        self.read_attachments(first_order)?;
         match (result, name) {
-            (None | Some(Value::Void), Some(_)) => {
+            (Value::Void, Some(_)) => {
                 return Err(Error::new("this instruction has no value to name").at(start));
             }
-            (None | Some(Value::Void), None) => {}
-            (Some(value), name) => {
+            (Value::Void, None) => {}
+            (value, name) => {
                 let name = self.scratch.locals.name_or_next(name);
                 self.scratch.locals.define(&name, value, &mut self.builder).map_err(|error| error.at(start))?;
             }
         }
-        Ok(result.is_none())
+        Ok(ends_block)
     }
 
     #[inline]
-    fn skip_attachments(&mut self) -> Result<()> {
+    fn read_attachments(&mut self, first_order: u32) -> Result<()> {
         while self.lexer.eat(b',') {
             if self.lexer.peek() != b'!' {
                 return Err(self.lexer.expected("metadata"));
             }
-            self.lexer.skip_token().and_then(|()| self.lexer.skip_metadata())?;
+            let mut name = self.lexer;
+            self.lexer.skip_token()?;
+            if let Some(last_scope) = &mut self.last_scope
+                && name.eat(b'!')
+                && name.at_word("dbg")
+                && let Some(location) = self.module.location(self.lexer, last_scope)
+            {
+                self.builder.dag.locate(first_order, location);
+            }
+            self.lexer.skip_metadata()?;
         }
         Ok(())
     }

@@ -41,6 +41,45 @@ impl Body<'_, '_, '_> {
             .then(|| self.builder.masked_store(arguments[0], arguments[1], mask, memory))
     }
 
+    /// The number of the first lane that is not zero, or else how many there are.
+    pub(super) fn first_lane(&mut self, vector: SDValue, ty: ValueType) -> SDValue {
+        let dag = &mut *self.builder.dag;
+        let (mask, bits) = (dag.icmp_constant(IntCond::Ne, vector, 0), ValueType::int(dag.ty(vector).lanes()));
+        let packed = dag.bitcast(mask, bits);
+        let count = dag.node(Opcode::Cttz, bits, &[packed]);
+        dag.resize(Opcode::Zext, count, ty)
+    }
+
+    pub(super) fn load_group(
+        &mut self,
+        address: SDValue,
+        ty: ValueType,
+        count: u8,
+        is_interleaved: bool,
+    ) -> Option<Parts> {
+        let whole = Some(ty.vector(ty.lanes() * u32::from(count))).filter(|_| ty.is_vector() && ty.bits() <= 128)?;
+        let (all, dag) = (self.builder.load(whole, address, MemOperand::aligned(1)), &mut *self.builder.dag);
+        match is_interleaved {
+            true => deinterleave(dag, all, whole, ty),
+            false => {
+                Some((0..count.into()).map(|index: u32| dag.subvector(all, index * ty.lanes(), ty.lanes())).collect())
+            }
+        }
+    }
+
+    pub(super) fn store_group(&mut self, arguments: &[SDValue], is_interleaved: bool) -> Option<()> {
+        let (&address, vectors) = arguments.split_last().filter(|(_, vectors)| (2..=4).contains(&vectors.len()))?;
+        let ty = Some(self.builder.dag.ty(vectors[0])).filter(|ty| ty.is_vector() && ty.bits() <= 128)?;
+        vectors.iter().all(|&each| self.builder.dag.ty(each) == ty).then_some(())?;
+        let mixed = is_interleaved
+            .then(|| [interleave(self.builder.dag, vectors, ty.vector(ty.lanes() * vectors.len() as u32))]);
+        for (&value, index) in mixed.as_ref().map_or(vectors, |mixed| mixed).iter().zip(0..) {
+            let address = self.builder.dag.offset_address(address, index * u64::from(ty.bytes()));
+            self.builder.store(value, address, MemOperand::aligned(1));
+        }
+        Some(())
+    }
+
     pub(super) fn move_lanes(&mut self, movement: Movement, arguments: &[SDValue], ty: ValueType) -> Option<SDValue> {
         let (dag, lanes) = (&mut *self.builder.dag, u64::from(ty.lanes()));
         let types: Vec<ValueType> = arguments.iter().map(|&argument| dag.ty(argument)).collect();

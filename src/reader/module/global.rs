@@ -3,7 +3,7 @@
 use super::scan::skip_type;
 use super::{ModuleText, Pending, linker_name};
 use crate::error::{Error, Result, bail};
-use crate::module::{Binding, Chunk, Data, Initializer, Module, Symbol, SymbolId, SymbolKind, Visibility};
+use crate::module::{Binding, Chunk, Data, Initializer, Module, Symbol, SymbolId, SymbolKind, ThreadModel, Visibility};
 use crate::reader::lexer::{Lexer, Name};
 
 pub(super) struct Linkage {
@@ -15,6 +15,8 @@ pub(super) struct Linkage {
     /// `available_externally`: the definition is a copy of one elsewhere.
     pub is_only_for_inlining: bool,
     is_externally_initialized: bool,
+    is_unnamed: bool,
+    thread_model: Option<ThreadModel>,
 }
 
 impl Linkage {
@@ -26,6 +28,8 @@ impl Linkage {
             is_external: false,
             is_only_for_inlining: false,
             is_externally_initialized: false,
+            is_unnamed: false,
+            thread_model: None,
         };
         loop {
             match lexer.peek_word() {
@@ -44,12 +48,14 @@ impl Linkage {
                 | b"default"
                 | b"dllimport"
                 | b"dllexport"
-                | b"unnamed_addr"
                 | b"local_unnamed_addr" => {}
                 b"externally_initialized" => linkage.is_externally_initialized = true,
-                word @ (b"thread_local" | b"addrspace" | b"ifunc") => {
-                    return Err(Error::unsupported(format_args!("`{}`", word.escape_ascii())).at(lexer.offset));
+                b"unnamed_addr" => linkage.is_unnamed = true,
+                b"thread_local" => {
+                    linkage.thread_model = Some(thread_model(lexer)?);
+                    continue;
                 }
+                b"addrspace" => return Err(Error::unsupported("`addrspace`").at(lexer.offset)),
                 _ => return Ok(linkage),
             }
             lexer.word();
@@ -67,8 +73,26 @@ impl Linkage {
         let may_be_missing = !is_defined && self.binding == Binding::Weak;
         symbol.is_local = (self.is_local || is_internal || self.visibility != Visibility::Default) && !may_be_missing;
         (symbol.binding, symbol.visibility, symbol.is_defined) = (self.binding, self.visibility, is_defined);
+        (symbol.thread_model, symbol.is_mergeable) =
+            (self.thread_model, self.is_unnamed && self.binding == Binding::Private);
         Ok(())
     }
+}
+
+/// Reads `thread_local`, with any model after it. The general dynamic model serves for the local one too.
+fn thread_model(lexer: &mut Lexer<'_>) -> Result<ThreadModel> {
+    lexer.word();
+    if !lexer.eat(b'(') {
+        return Ok(ThreadModel::Dynamic);
+    }
+    let start = *lexer;
+    let model = match lexer.word() {
+        b"localdynamic" => ThreadModel::Dynamic,
+        b"initialexec" => ThreadModel::InitialExec,
+        b"localexec" => ThreadModel::LocalExec,
+        _ => return Err(start.expected("a model of thread-local storage")),
+    };
+    lexer.expect(b')').map(|()| model)
 }
 
 /// Passes a constant without reading it: any operator and flags, and then one token.
@@ -118,6 +142,13 @@ impl<'a> ModuleText<'a> {
         }
     }
 
+    pub(super) fn group_symbol(&mut self, name: &Name<'a>) -> SymbolId {
+        match name {
+            Name::Text(text) => self.module.symbol(linker_name(text)),
+            number => self.module.symbol(number.to_string().as_bytes()),
+        }
+    }
+
     /// Reads a section, an alignment or a comdat, if one comes next.
     pub(super) fn scan_placement(&mut self, lexer: &mut Lexer<'a>, symbol: SymbolId) -> Result<bool> {
         if lexer.eat_word("align") {
@@ -131,10 +162,7 @@ impl<'a> ModuleText<'a> {
         } else if lexer.eat_word("comdat") {
             let mut group = symbol;
             if lexer.eat(b'(') {
-                group = match lexer.name(b'$')? {
-                    Name::Text(text) => self.module.symbol(linker_name(&text)),
-                    number => self.module.symbol(number.to_string().as_bytes()),
-                };
+                group = self.group_symbol(&lexer.name(b'$')?);
                 lexer.expect(b')')?;
             }
             self.module.symbols[symbol].comdat = Some(group);
@@ -152,13 +180,14 @@ impl<'a> ModuleText<'a> {
         let kind = match lexer.word() {
             b"global" => SymbolKind::Variable,
             b"constant" => SymbolKind::Constant,
-            b"alias" => SymbolKind::Alias { target: symbol, offset: 0 },
-            _ => return Err(keyword.expected("`global`, `constant` or `alias`")),
+            b"alias" | b"ifunc" => SymbolKind::Alias { target: symbol, offset: 0 },
+            _ => return Err(keyword.expected("`global`, `constant`, `alias` or `ifunc`")),
         };
         let mut pending =
             Pending { symbol, offset: lexer.offset, is_aligned: false, may_change: linkage.is_externally_initialized };
         skip_type(lexer)?;
-        if keyword.at_word("alias") {
+        let is_alias = matches!(kind, SymbolKind::Alias { .. });
+        if is_alias {
             lexer.expect(b',')?;
             pending.offset = lexer.offset;
             lexer.eat_word("ptr");
@@ -184,19 +213,19 @@ impl<'a> ModuleText<'a> {
             lexer.skip_token()?;
         }
         let data = &mut self.module.symbols[symbol];
-        data.kind = kind;
+        (data.kind, data.is_indirect) = (kind, keyword.at_word("ifunc"));
         match &*data.name {
             b"llvm.global_ctors" | b"llvm.global_dtors" => {
                 self.initializer_lists.push((pending.offset, data.name.ends_with(b"dtors")))
             }
-            // Nothing is ever dropped, so there is no need to be told what to keep.
+            b"llvm.used" => self.retained_list = Some(pending.offset),
             _ if data.name.starts_with(b"llvm.") || data.section.as_deref() == Some(b"llvm.metadata") => {}
             _ => {
                 linkage
                     .apply(data, !linkage.is_external && !linkage.is_only_for_inlining)
                     .map_err(|error| error.at(start.offset))?;
                 if data.is_defined {
-                    if keyword.at_word("alias") { &mut self.aliases } else { &mut self.variables }.push(pending);
+                    if is_alias { &mut self.aliases } else { &mut self.variables }.push(pending);
                 }
             }
         }
@@ -216,8 +245,9 @@ pub(super) fn initializers(data: &Data, at_exit: bool) -> Option<Vec<Initializer
             }
             Chunk::Zeros(count) => offset += count,
             Chunk::Address(address) => {
-                if offset % ENTRY_BYTES == 8 {
-                    list.push(Initializer { function: address.symbol, priority: priority?, at_exit });
+                match offset % ENTRY_BYTES {
+                    8 => list.push(Initializer { function: address.symbol, priority: priority?, at_exit, owner: None }),
+                    _ => list.last_mut()?.owner = Some(address.symbol),
                 }
                 offset += u64::from(address.bytes);
             }
@@ -228,15 +258,18 @@ pub(super) fn initializers(data: &Data, at_exit: bool) -> Option<Vec<Initializer
 
 /// Makes an alias of an alias name the definition itself.
 pub(super) fn settle_alias(module: &mut Module, alias: SymbolId) -> Result<()> {
-    let (mut target, mut total) = (alias, 0i64);
+    let (mut target, mut total, mut is_indirect) = (alias, 0i64, false);
     for _ in 0..crate::reader::types::MAX_NESTING {
         let SymbolKind::Alias { target: next, offset } = module.symbols[target].kind else {
             if !module.symbols[target].is_defined || module.symbols[target].binding == Binding::Common {
                 break;
             }
             module.symbols[alias].kind = SymbolKind::Alias { target, offset: total };
+            module.symbols[alias].is_indirect = is_indirect;
+            module.symbols[target].is_mergeable = false;
             return Ok(());
         };
+        is_indirect |= module.symbols[target].is_indirect;
         (target, total) = (next, total.wrapping_add(offset));
     }
     bail!("this alias does not lead to a definition")

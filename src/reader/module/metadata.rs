@@ -1,24 +1,26 @@
-//! Metadata. Branch weights are kept, module flags that ask for hardening or another ABI are refused,
-//! and the rest, debug information included, is passed over.
+//! Metadata. Branch weights, module flags and where the debug information lies are kept, and the rest is passed over.
 
 use super::ModuleText;
 use crate::error::{Error, Result};
+use crate::reader::attributes::FunctionFlags;
 use crate::reader::lexer::{Lexer, Name};
 
-/// Module flags, each with the value that asks for nothing.
-const REFUSED_FLAGS: [(&str, u64); 12] = [
-    ("cf-protection-branch", 0),
-    ("cf-protection-return", 0),
-    ("kcfi", 0),
-    ("branch-target-enforcement", 0),
-    ("sign-return-address", 0),
-    ("guarded-control-stack", 0),
-    ("branch-protection-pauth-lr", 0),
-    ("function_return_thunk_extern", 0),
-    ("indirect_branch_cs_prefix", 0),
-    ("override-stack-alignment", 16),
-    ("SkipRaxSetup", 0),
-    ("Code Model", 1),
+/// Module flags that ask for hardening or another ABI, each with the value that asks for nothing.
+const REFUSED_FLAGS: [(&str, &str); 14] = [
+    ("kcfi", "0"),
+    ("sign-return-address-with-bkey", "0"),
+    ("branch-protection-pauth-lr", "0"),
+    ("function_return_thunk_extern", "0"),
+    ("indirect_branch_cs_prefix", "0"),
+    ("override-stack-alignment", "16"),
+    ("SkipRaxSetup", "0"),
+    ("Code Model", "1"),
+    ("stack-protector-guard", ""),
+    ("stack-protector-guard-reg", ""),
+    ("stack-protector-guard-symbol", ""),
+    ("stack-protector-guard-offset", ""),
+    ("ptrauth-elf-got", "0"),
+    ("ptrauth-sign-personality", "0"),
 ];
 
 /// Passes `!"name"` and returns the name, if a string comes next.
@@ -33,31 +35,52 @@ impl<'a> ModuleText<'a> {
         lexer.eat_word("distinct");
         let mut inside = *lexer;
         lexer.skip_metadata()?;
-        if let (Name::Number(number), Some(offset)) = (name, weights_in_place(inside)) {
-            self.branch_weights.insert(number, offset);
+        if let Name::Number(number) = name {
+            if inside.peek_second() == b'D' {
+                self.debug.note(number, inside);
+                return Ok(());
+            }
+            self.branch_weights.extend(weights_in_place(inside).map(|offset| (number, offset)));
         }
-        // A module flag is `!{i32 behaviour, !"name", i32 value}`.
+        // A module flag is `!{i32 behaviour, !"name", value}`.
         let start = inside.offset;
         let is_flag = inside.eat(b'!')
             && inside.eat(b'{')
             && inside.eat_word("i32")
             && inside.number().is_ok()
             && inside.eat(b',');
-        let name = is_flag.then(|| metadata_string(&mut inside)).flatten();
-        if name.as_deref() == Some(b"target-abi") && inside.eat(b',') {
-            self.abi = metadata_string(&mut inside).map(|abi| (String::from_utf8_lossy(&abi).into_owned(), start));
-        }
-        if name.as_deref() == Some(b"SemanticInterposition") && inside.eat(b',') && inside.eat_word("i32") {
-            self.allows_interposition = inside.number().ok() != Some(0);
-        }
-        match REFUSED_FLAGS.iter().find(|(known, _)| name.as_deref() == Some(known.as_bytes())) {
-            Some((name, harmless))
-                if inside.eat(b',') && inside.eat_word("i32") && inside.number().ok() != Some(*harmless) =>
-            {
-                Err(Error::unsupported(format_args!("the module flag `{name}`")).at(start))
+        let Some(name) = is_flag.then(|| metadata_string(&mut inside)).flatten().filter(|_| inside.eat(b',')) else {
+            return Ok(());
+        };
+        let value = if inside.eat_word("i32") { Some(inside.word().into()) } else { metadata_string(&mut inside) };
+        value.map_or(Ok(()), |value| self.apply_flag(&name, &value, start))
+    }
+
+    fn apply_flag(&mut self, name: &[u8], value: &[u8], offset: usize) -> Result<()> {
+        let (is_set, protection) = (value != b"0", &mut self.module.protection);
+        match name {
+            b"target-abi" => self.abi = Some((String::from_utf8_lossy(value).into_owned(), offset)),
+            b"SemanticInterposition" => self.allows_interposition = is_set,
+            b"PIE Level" => self.module.is_for_executable = is_set,
+            b"cf-protection-branch" | b"branch-target-enforcement" => {
+                protection.marks_branch_targets |= is_set;
+                self.common_flags.add_if(is_set, FunctionFlags::MARKS_BRANCH_TARGETS);
             }
-            _ => Ok(()),
+            b"cf-protection-return" | b"guarded-control-stack" => protection.suits_shadow_stack |= is_set,
+            b"sign-return-address" => {
+                protection.signs_return_addresses |= is_set;
+                self.common_flags.add_if(is_set, FunctionFlags::SIGNS_SAVED_RETURN_ADDRESS);
+            }
+            b"sign-return-address-all" => self.common_flags.add_if(is_set, FunctionFlags::SIGNS_ANY_RETURN_ADDRESS),
+            _ if REFUSED_FLAGS
+                .iter()
+                .any(|(known, harmless)| known.as_bytes() == name && harmless.as_bytes() != value) =>
+            {
+                return Err(Error::unsupported(format_args!("the module flag `{}`", name.escape_ascii())).at(offset));
+            }
+            _ => {}
         }
+        Ok(())
     }
 
     /// The weights of the `!prof` attachment whose node comes next. They are all positive.

@@ -1,5 +1,6 @@
 //! A module, read as far as it can be without reading function bodies.
 
+mod debug;
 mod global;
 mod metadata;
 mod scan;
@@ -7,18 +8,18 @@ mod scan;
 pub(super) use scan::group_number;
 
 use cranelift_entity::SecondaryMap;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::attributes::{FunctionAttributes, FunctionFlags};
 use super::body::BodyReader;
-use super::intrinsic::{Intrinsic, MATH};
+use super::intrinsic::Intrinsic;
 use super::lexer::{Lexer, Name};
 use super::signature::parse_header;
 use super::types::{NamedTypes, Types};
 use crate::builder::Signature;
 use crate::error::{Error, Result};
 use crate::isa::Subtarget;
-use crate::module::{Binding, Module, SymbolId, SymbolKind};
+use crate::module::{Binding, Chunk, Module, SymbolId, SymbolKind};
 
 /// A function, declared or defined.
 pub struct Function<'a> {
@@ -33,6 +34,9 @@ pub struct Function<'a> {
     /// Absent if its types are not supported, which matters only if it is used.
     pub(super) signature: Option<Signature>,
     pub(super) intrinsic: Option<Intrinsic>,
+    /// Where its personality is named, and its debug information.
+    pub(super) personality: Option<usize>,
+    pub(super) subprogram: Option<usize>,
 }
 
 impl Function<'_> {
@@ -86,6 +90,13 @@ pub struct ModuleText<'a> {
     aliases: Vec<Pending>,
     /// `llvm.global_ctors` and `llvm.global_dtors`: where each starts, and whether it is for exit.
     initializer_lists: Vec<(usize, bool)>,
+    /// Where `llvm.used` starts.
+    retained_list: Option<usize>,
+    /// Comdats of which the linker keeps every copy, and which so need no group.
+    ungrouped: HashSet<SymbolId>,
+    /// What module flags ask of every function.
+    pub(super) common_flags: FunctionFlags,
+    debug: debug::DebugNodes,
 }
 
 impl<'a> ModuleText<'a> {
@@ -108,17 +119,19 @@ impl<'a> ModuleText<'a> {
             allows_interposition: false,
             aliases: Vec::new(),
             initializer_lists: Vec::new(),
+            retained_list: None,
+            ungrouped: HashSet::new(),
+            common_flags: FunctionFlags::default(),
+            debug: Default::default(),
         };
         module.scan_definitions()?;
         module.types.resolve(text)?;
         module.read_headers()?;
         module.find_labels();
-        for name in crate::abi::libcall_names().chain(["__powisf2", "__powidf2"]) {
-            module.module.symbol(name.as_bytes());
-        }
-        for name in MATH {
-            module.module.symbol(name.as_bytes());
-            module.module.symbol(format!("{name}f").as_bytes());
+        module.read_source_files();
+        for symbol in module.module.symbols.values_mut() {
+            symbol.comdat = symbol.comdat.filter(|group| !module.ungrouped.contains(group));
+            symbol.is_mergeable &= symbol.section.is_none() && symbol.comdat.is_none();
         }
         Ok(module)
     }
@@ -133,8 +146,7 @@ impl<'a> ModuleText<'a> {
                     .ok_or_else(|| Error::new(format!("the attribute group `#{number}` is not defined")).at(offset))?;
                 function.attributes.merge(group);
             }
-            let name = &self.module.symbols[function.symbol].name;
-            function.intrinsic = Intrinsic::named(name);
+            function.intrinsic = Intrinsic::named(&self.module.symbols[function.symbol].name);
             let mut signature = Signature::default();
             match parse_header(&mut Lexer::new(self.text, function.header), &mut types, &mut signature, |_, _| {}) {
                 Ok(_) => function.signature = Some(signature),
@@ -165,6 +177,21 @@ impl<'a> ModuleText<'a> {
         let line = &self.text[memchr::memrchr(b'\n', &self.text[..offset]).unwrap_or(0)..offset];
         let pieces: Vec<&[u8]> = line.split(|&byte| byte == b'"').collect();
         pieces.len() % 2 == 1 && !pieces.iter().step_by(2).any(|code| code.contains(&b';'))
+    }
+
+    /// Where a word stands in the body of `function`, other than in a name, a string or a comment.
+    pub(super) fn keywords_in<'s>(
+        &'s self,
+        function: &Function<'_>,
+        word: &'s str,
+    ) -> impl Iterator<Item = usize> + use<'s, 'a> {
+        let body = function.body.clone().unwrap_or_default();
+        let found = memchr::memmem::find_iter(&self.text[body.clone()], word).map(move |offset| body.start + offset);
+        found.filter(move |&offset| {
+            let follows_token =
+                self.text[offset - 1].is_ascii_whitespace() || b"=)}>]{:".contains(&self.text[offset - 1]);
+            follows_token && Lexer::new(self.text, offset).at_word(word) && self.is_code(offset)
+        })
     }
 
     /// What follows `blockaddress`.
@@ -199,6 +226,8 @@ impl<'a> ModuleText<'a> {
 
     /// Reads the variables' initial values, the aliases, and the lists of initializers into `module`.
     pub fn read_variables(&mut self, subtarget: &Subtarget) -> Result<()> {
+        crate::abi::declare_runtime(&mut self.module, subtarget.description);
+        super::intrinsic::declare_math(&mut self.module);
         let mut reader = BodyReader::new(self);
         let (mut variables, mut aliases, mut initializers) = (Vec::new(), Vec::new(), Vec::new());
         for pending in &self.variables {
@@ -212,6 +241,13 @@ impl<'a> ModuleText<'a> {
                 global::initializers(&reader.read_variable(offset, subtarget)?.0, at_exit)
                     .ok_or_else(|| Error::new("expected an array of `{ i32, ptr, ptr }`").at(offset))?,
             );
+        }
+        let retained = self.retained_list.map(|offset| reader.read_variable(offset, subtarget)).transpose()?;
+        for chunk in retained.iter().flat_map(|(list, _)| list.chunks()) {
+            if let Chunk::Address(address) = chunk {
+                let symbol = &mut self.module.symbols[address.symbol];
+                (symbol.is_retained, symbol.is_mergeable) = (true, false);
+            }
         }
         for (pending, (data, align)) in self.variables.iter().zip(variables) {
             let symbol = &mut self.module.symbols[pending.symbol];

@@ -50,10 +50,15 @@ impl<'a> ModuleText<'a> {
                     skip_type(lexer)?;
                 }
                 b'$' => {
-                    lexer.name(b'$')?;
+                    let name = lexer.name(b'$')?;
                     lexer.expect(b'=').and_then(|()| lexer.expect_word("comdat"))?;
-                    if !lexer.eat_word("any") {
-                        return Err(Error::unsupported("a comdat other than `any`").at(lexer.offset));
+                    if lexer.eat_word("nodeduplicate") {
+                        let group = self.group_symbol(&name);
+                        self.ungrouped.insert(group);
+                    } else if !lexer.eat_word("any") {
+                        return Err(
+                            lexer.expected("`any` or `nodeduplicate`, which are the kinds of comdat that ELF has")
+                        );
                     }
                 }
                 // A ThinLTO summary: `^0 = kind: value`.
@@ -139,6 +144,8 @@ impl<'a> ModuleText<'a> {
             groups: Vec::new(),
             signature: None,
             intrinsic: None,
+            personality: None,
+            subprogram: None,
         };
         while self.scan_function_property(lexer, &mut function, &name, has_body)? {}
         if has_body {
@@ -165,10 +172,19 @@ impl<'a> ModuleText<'a> {
         let start = lexer.offset;
         match (lexer.peek(), lexer.peek_word()) {
             (b'#', _) => function.groups.push((group_number(lexer)?, start)),
-            (b'!', _) if has_body => lexer.skip_token().and_then(|()| lexer.skip_metadata())?,
+            (b'!', _) if has_body => {
+                if lexer.name(b'!')? == Name::Text(b"dbg".into()) {
+                    function.subprogram = Some(lexer.offset);
+                }
+                lexer.skip_metadata()?;
+            }
             (_, b"unnamed_addr" | b"local_unnamed_addr") => _ = lexer.word(),
-            // Without an `invoke`, which is refused, a personality is never asked anything.
-            (_, b"personality") => (0..3).try_for_each(|_| lexer.skip_token())?,
+            (_, b"personality") => {
+                lexer.word();
+                skip_type(lexer)?;
+                function.personality = Some(lexer.offset);
+                lexer.skip_token()?;
+            }
             (_, word @ (b"gc" | b"prefix" | b"prologue" | b"addrspace" | b"partition")) => {
                 return Err(Error::unsupported(format_args!("`{}`", word.escape_ascii()))
                     .at(start)

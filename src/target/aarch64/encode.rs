@@ -3,12 +3,13 @@
 use object::elf;
 
 use super::address::{POST_INDEXED, PRE_INDEXED, UNSIGNED_WORD};
-use super::tables::{DESCRIPTION, SP};
+use super::tables::{DESCRIPTION, SP, X16};
 use crate::dag::{ValueType, low_mask};
 use crate::emit::CodeBuffer;
 use crate::isa::Reg;
 use crate::machine::{Address, Anchor, Branch};
 pub use crate::rewrite::helpers::bits;
+pub use crate::target::helpers::{acquires, releases};
 
 #[inline]
 pub fn number(reg: Reg) -> i128 {
@@ -137,4 +138,51 @@ pub fn page_offset(buffer: &mut CodeBuffer, result: Reg, page: Reg, symbol: Addr
 pub fn call_target(buffer: &mut CodeBuffer, code: i128, symbol: Address) {
     buffer.relocate(if code >> 31 == 1 { elf::R_AARCH64_CALL26 } else { elf::R_AARCH64_JUMP26 }, symbol);
     word(buffer, code);
+}
+
+pub fn scratch() -> Reg {
+    X16
+}
+
+pub fn load_linked(buffer: &mut CodeBuffer, ty: ValueType, ordering: i128, result: Reg, address: Reg) {
+    two(buffer, 0x085f_7c00 | lane_size(ty) << 30 | acquires(ordering) << 15, result, address);
+}
+
+/// w17 says whether the store failed.
+pub fn store_or_retry(buffer: &mut CodeBuffer, ty: ValueType, ordering: i128, value: Reg, address: Reg, back: i128) {
+    two(buffer, 0x0811_7c00 | lane_size(ty) << 30 | releases(ordering) << 15, value, address);
+    branch(buffer, 0x3500_0011, 19, Branch { distance: -4 * back as i64, size: 4 });
+}
+
+fn relocated(buffer: &mut CodeBuffer, symbol: Address, words: &[(elf::RelocationType, i128)]) {
+    for &(kind, code) in words {
+        buffer.relocate(kind, symbol);
+        word(buffer, code);
+    }
+}
+
+pub fn thread_offset(buffer: &mut CodeBuffer, result: Reg, base: Reg, symbol: Address) {
+    let words = [
+        (elf::R_AARCH64_TLSLE_ADD_TPREL_HI12, 0x9140_0000 | number(base) << 5 | number(result)),
+        (elf::R_AARCH64_TLSLE_ADD_TPREL_LO12_NC, 0x9100_0000 | number(result) << 5 | number(result)),
+    ];
+    relocated(buffer, symbol, &words);
+}
+
+pub fn thread_offset_entry(buffer: &mut CodeBuffer, result: Reg, symbol: Address) {
+    let words = [
+        (elf::R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21, 0x9000_0000 | number(result)),
+        (elf::R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC, 0xf940_0000 | number(result) << 5 | number(result)),
+    ];
+    relocated(buffer, symbol, &words);
+}
+
+pub fn descriptor_call(buffer: &mut CodeBuffer, symbol: Address) {
+    let words = [
+        (elf::R_AARCH64_TLSDESC_ADR_PAGE21, 0x9000_0000),
+        (elf::R_AARCH64_TLSDESC_LD64_LO12, 0xf940_0001),
+        (elf::R_AARCH64_TLSDESC_ADD_LO12, 0x9100_0000),
+        (elf::R_AARCH64_TLSDESC_CALL, 0xd63f_0020),
+    ];
+    relocated(buffer, symbol, &words);
 }

@@ -12,9 +12,9 @@ use super::Target;
 use super::link_frame::LinkFrame;
 use crate::builder::{Bank, Variadics};
 use crate::dag::ValueType;
-use crate::emit::{CodeFormat, Identity};
+use crate::emit::{CodeFormat, Identity, Protections};
 use crate::isa::Reg;
-use crate::layout::{LayoutRules, Reach};
+use crate::layout::{Landings, LayoutRules, Reach};
 use crate::machine::{Anchor, Inst};
 use tables::*;
 
@@ -27,6 +27,8 @@ static FRAME: LinkFrame = LinkFrame {
     load_address: LEA,
     max_single_step: 496,
     frame_pointer_depth: 16,
+    probe: (PROBE_STACK, X9),
+    signing: Some([PACIASP, AUTIASP]),
 };
 
 pub static TARGET: Target = Target {
@@ -47,6 +49,7 @@ pub static TARGET: Target = Target {
         frame: |shape, code| FRAME.build(shape, code),
         append: expand::append,
         loop_align: 1,
+        landings: Some(Landings { call: BTI_CALL, jump: BTI_JUMP }),
         reach: Some(Reach { distance: branch_distance, far_jump: None }),
     },
     format: CodeFormat {
@@ -59,14 +62,12 @@ pub static TARGET: Target = Target {
         absolute: [elf::R_AARCH64_ABS32, elf::R_AARCH64_ABS64],
         relative: [elf::R_AARCH64_PREL32, elf::R_AARCH64_PREL64],
         call: None,
-        identify: |features| Identity {
-            directives: if features.contains(FEATURE_SVE) {
-                "\t.arch armv8.2-a+sve\n".to_owned()
-            } else {
-                String::new()
-            },
+        identify: |_| Identity {
+            // This only lets the assembler take every instruction.
+            directives: "\t.arch armv8.5-a+crypto+sha3+sve\n".to_owned(),
             ..Identity::default()
         },
+        protection: Protections { property: 0xc000_0000, branch_targets: 1, signed_returns: 2, shadow_stack: 4 },
         entry_frame_offset: 0,
         return_address: 30,
     },
@@ -83,6 +84,7 @@ fn branch_distance(branch: &Inst) -> u32 {
 
 fn make_sample_valid(inst: &mut Inst, round: usize) {
     let bytes = DESCRIPTION.instructions[usize::from(inst.opcode)].memory_bytes;
+    crate::target::samples::separate_early_result(&DESCRIPTION, inst);
     match inst.opcode {
         AND_IMM_I32 | ORR_IMM_I32 | EOR_IMM_I32 | TST_IMM_I32 => {
             inst.imm = [0xff, 0x0f0f_0f0f, 0x5555_5555, 0x8000_0001_u32][round % 4]

@@ -4,11 +4,12 @@ use object::elf;
 
 use super::compress::compress;
 use super::tables::{BCC, Condition, DESCRIPTION, FAR_JUMP, J, T6, ZERO};
-use crate::dag::ValueType;
+use crate::dag::{Ordering, ValueType};
 use crate::emit::CodeBuffer;
 use crate::isa::{Features, Reg};
 use crate::machine::{Address, Anchor, Branch, Inst};
 pub use crate::rewrite::helpers::bits;
+pub use crate::target::helpers::{acquires, releases};
 
 #[inline]
 pub fn number(reg: Reg) -> i128 {
@@ -92,10 +93,12 @@ pub fn store_type(buffer: &mut CodeBuffer, code: i128, source: Reg, address: Add
 }
 
 pub fn upper_part(buffer: &mut CodeBuffer, result: Reg, symbol: Address) {
-    buffer.relocate(
-        if matches!(symbol.anchor, Anchor::Got(_)) { elf::R_RISCV_GOT_HI20 } else { elf::R_RISCV_PCREL_HI20 },
-        symbol,
-    );
+    let kind = if matches!(symbol.anchor, Anchor::Got(_)) { elf::R_RISCV_GOT_HI20 } else { elf::R_RISCV_PCREL_HI20 };
+    add_to_pc(buffer, kind, result, symbol);
+}
+
+fn add_to_pc(buffer: &mut CodeBuffer, kind: elf::RelocationType, result: Reg, symbol: Address) {
+    buffer.relocate(kind, symbol);
     whole(buffer, (0x17 | number(result) << 7) as u32);
 }
 
@@ -182,6 +185,47 @@ pub fn skip_if(buffer: &mut CodeBuffer, code: i128, a: Reg, b: Reg, skipped: i12
     let skipped_size = if can_compress(buffer.features) && compress(skipped as u32).is_some() { 2 } else { 4 };
     branch(buffer, code, a, b, Branch { distance: i64::from(size) + skipped_size, size });
     word(buffer, skipped);
+}
+
+pub fn scratch() -> Reg {
+    T6
+}
+
+pub fn start_loop(buffer: &mut CodeBuffer) {
+    buffer.loop_start = buffer.bytes.len();
+}
+
+pub fn branch_back(buffer: &mut CodeBuffer, code: i128) {
+    let distance = buffer.loop_start as i64 - buffer.bytes.len() as i64;
+    branch(buffer, code, ZERO, ZERO, Branch { distance, size: 4 });
+}
+
+pub fn load_reserved(buffer: &mut CodeBuffer, ty: ValueType, ordering: i128, result: Reg, address: Reg) {
+    start_loop(buffer);
+    let order = acquires(ordering) << 26 | i128::from(ordering == Ordering::SequentiallyConsistent as i128) << 25;
+    r_type(buffer, (0x1000_302f - (word_form(ty) << 9)) | order, result, address, ZERO);
+}
+
+pub fn store_or_retry(buffer: &mut CodeBuffer, ty: ValueType, ordering: i128, value: Reg, address: Reg) {
+    r_type(buffer, (0x1800_302f - (word_form(ty) << 9)) | releases(ordering) << 25, T6, address, value);
+    branch_back(buffer, 0x1063 | number(T6) << 15);
+}
+
+pub fn thread_offset(buffer: &mut CodeBuffer, symbol: Address) {
+    for (kind, code) in [(elf::R_RISCV_TPREL_HI20, 0xfb7), (elf::R_RISCV_TPREL_LO12_I, 0xf_8f93)] {
+        buffer.relocate(kind, symbol);
+        whole(buffer, code);
+    }
+}
+
+pub fn thread_offset_entry(buffer: &mut CodeBuffer, result: Reg, symbol: Address) {
+    add_to_pc(buffer, elf::R_RISCV_TLS_GOT_HI20, result, symbol);
+    load_type(buffer, 0x3003, result, Address { base: result, ..Address::at(Anchor::Previous) });
+}
+
+pub fn thread_index(buffer: &mut CodeBuffer, result: Reg, symbol: Address) {
+    add_to_pc(buffer, elf::R_RISCV_TLS_GD_HI20, result, symbol);
+    lower_part(buffer, result, result);
 }
 
 /// Only compressed code can leave half a word to fill.

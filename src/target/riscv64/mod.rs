@@ -12,7 +12,7 @@ use object::elf;
 use super::Target;
 use super::link_frame::LinkFrame;
 use crate::builder::Variadics;
-use crate::emit::{CodeFormat, Printer};
+use crate::emit::{CodeFormat, Printer, Protections};
 use crate::isa::Reg;
 use crate::layout::{LayoutRules, Reach};
 use crate::machine::{Address, Anchor, Inst};
@@ -27,6 +27,8 @@ static FRAME: LinkFrame = LinkFrame {
     load_address: LEA,
     max_single_step: 496,
     frame_pointer_depth: 0,
+    probe: (PROBE_STACK, T0),
+    signing: None,
 };
 
 pub static TARGET: Target = Target {
@@ -40,6 +42,7 @@ pub static TARGET: Target = Target {
         frame: |shape, code| FRAME.build(shape, code),
         append: expand::append,
         loop_align: 1,
+        landings: None,
         reach: Some(Reach {
             distance: |branch| if branch.opcode == J { 1 << 20 } else { 1 << 12 },
             far_jump: Some(FAR_JUMP),
@@ -56,6 +59,7 @@ pub static TARGET: Target = Target {
         relative: [elf::R_RISCV_32_PCREL, elf::R_RISCV_NONE],
         call: None,
         identify: identity::identify,
+        protection: Protections { property: 0, branch_targets: 0, signed_returns: 0, shadow_stack: 0 },
         entry_frame_offset: 0,
         return_address: 1,
     },

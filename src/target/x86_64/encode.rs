@@ -4,6 +4,7 @@
 use object::elf;
 
 use super::tables::{JMP, RAX};
+pub use super::thread_local::*;
 pub use super::vex::*;
 use crate::dag::ValueType;
 use crate::emit::CodeBuffer;
@@ -42,6 +43,8 @@ impl Operand {
 }
 
 const REX: u8 = 0x40;
+const COUNTED_FROM_END: [elf::RelocationType; 4] =
+    [elf::R_X86_64_PC32, elf::R_X86_64_PLT32, elf::R_X86_64_REX_GOTPCRELX, elf::R_X86_64_GOTTPOFF];
 
 /// Each class is declared in the order of its encodings, from a multiple of sixteen.
 #[inline]
@@ -59,8 +62,7 @@ pub fn instruction(buffer: &mut CodeBuffer, inst: &Inst) {
     super::encodings::encode(buffer, inst);
     // The processor counts from the end of the instruction, and the linker from the field.
     if !matches!(inst.anchor, Anchor::None | Anchor::Block(_))
-        && let Some(relocation) =
-            buffer.relocations.last_mut().filter(|last| ![elf::R_X86_64_32, elf::R_X86_64_32S].contains(&last.kind))
+        && let Some(relocation) = buffer.relocations.last_mut().filter(|last| COUNTED_FROM_END.contains(&last.kind))
     {
         relocation.addend -= buffer.bytes.len() as i64 - i64::from(relocation.offset);
     }
@@ -86,7 +88,7 @@ fn opcode(buffer: &mut CodeBuffer, ty: ValueType, opcode: u32, rex: u8) {
     bytes.iter().for_each(|&byte| buffer.bytes.push(byte));
 }
 
-fn relocated(buffer: &mut CodeBuffer, kind: elf::RelocationType, address: Address) {
+pub(super) fn relocated(buffer: &mut CodeBuffer, kind: elf::RelocationType, address: Address) {
     buffer.relocate(kind, address);
     buffer.bytes.extend_from_slice(&[0; 4]);
 }
@@ -194,6 +196,10 @@ pub fn plain(buffer: &mut CodeBuffer, ty: ValueType, bytes: i128) {
 #[inline]
 pub fn immediate(buffer: &mut CodeBuffer, ty: ValueType, value: i128) {
     buffer.bytes.extend_from_slice(&(value as i32).to_le_bytes()[..ty.bytes().min(4) as usize]);
+}
+
+pub fn byte(buffer: &mut CodeBuffer, byte: i128) {
+    buffer.bytes.push(byte as u8);
 }
 
 pub fn immediate64(buffer: &mut CodeBuffer, value: i128) {

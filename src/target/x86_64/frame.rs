@@ -1,7 +1,8 @@
 //! Prologue and epilogue. From the top: the return address, the frame pointer if there is one, the
 //! saved registers, padding, and the slots.
 
-use super::tables::{ADD_IMM_I64, LEA_I64, MOV_I64, POP, PUSH, RAX, RBP, RSP, SUB_IMM_I64};
+use super::tables::{ADD_IMM_I64, LEA_I64, MOV_I64, POP, PROBE_STACK, PUSH, R11, RAX, RBP, RSP, SUB_IMM_I64};
+use crate::dag::FrameFacts;
 use crate::isa::Reg;
 use crate::layout::{FrameCode, FrameShape};
 use crate::machine::{Address, Anchor, Inst, Marker, Unwind};
@@ -33,11 +34,19 @@ pub fn build(shape: &FrameShape, code: &mut FrameCode) {
             code.prologue.extend([Inst::unary(MOV_I64, RBP, RSP), unwind(Unwind::Frame(RBP, bytes))]);
         }
     }
-    if total > above {
-        code.prologue.push(if total - above == WORD {
+    let pages = if shape.is_probed { (total - above) & -(FrameFacts::PAGE as i32) } else { 0 };
+    if pages > 0 {
+        let end = Address { base: RSP, displacement: -pages, ..Address::at(Anchor::None) };
+        code.prologue.push(Inst::unary(LEA_I64, R11, Reg::NONE).with_address(end));
+        code.prologue.extend((!has_base).then(|| unwind(Unwind::Frame(R11, above + pages))));
+        code.prologue.push(Inst::new(PROBE_STACK));
+        code.prologue.extend(depth(above + pages, RSP));
+    }
+    if total > above + pages {
+        code.prologue.push(if total - above - pages == WORD {
             Inst::unary(PUSH, Reg::NONE, RAX)
         } else {
-            adjust_stack(SUB_IMM_I64, total - above)
+            adjust_stack(SUB_IMM_I64, total - above - pages)
         });
         code.prologue.extend(depth(total, RSP));
     }

@@ -6,6 +6,7 @@ mod frame;
 mod peephole;
 mod samples;
 mod select;
+mod thread_local;
 mod upper_halves;
 mod vex;
 
@@ -14,8 +15,8 @@ use object::elf;
 use super::Target;
 use crate::builder::{Bank, Variadics};
 use crate::dag::ValueType;
-use crate::emit::{CodeFormat, Identity};
-use crate::layout::LayoutRules;
+use crate::emit::{CodeFormat, Identity, Protections};
+use crate::layout::{Landings, LayoutRules};
 
 generated_modules!("x86_64");
 
@@ -36,7 +37,13 @@ pub static TARGET: Target = Target {
         function.blocks.iter().for_each(|block| peephole::improve(&mut function.insts[block.range()]));
         upper_halves::clear_before_leaving(function);
     },
-    layout: LayoutRules { frame: frame::build, append: Vec::push, loop_align: 16, reach: None },
+    layout: LayoutRules {
+        frame: frame::build,
+        append: Vec::push,
+        loop_align: 16,
+        landings: Some(Landings { call: tables::ENDBR64, jump: tables::ENDBR64 }),
+        reach: None,
+    },
     make_sample_valid: samples::make_valid,
     format: CodeFormat {
         architecture: object::Architecture::X86_64,
@@ -49,6 +56,7 @@ pub static TARGET: Target = Target {
         relative: [elf::R_X86_64_PC32, elf::R_X86_64_PC64],
         call: Some(elf::R_X86_64_PLT32),
         identify: |_| Identity::default(),
+        protection: Protections { property: 0xc000_0002, branch_targets: 1, signed_returns: 0, shadow_stack: 2 },
         entry_frame_offset: 8,
         return_address: 16,
     },

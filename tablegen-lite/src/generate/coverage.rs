@@ -74,7 +74,7 @@ pub fn check_patterns_exist(model: &Model, action: &str, instances: &[Instance<'
         };
         let is_only_a_row = model.find_node(&cell.operation).is_some_and(|node| node.is("leaf"));
         if !is_only_a_row && !instances.iter().any(serves) {
-            let keyword = if action == "legal" { "select" } else { "expand" };
+            let keyword = if action == "custom" { "expand" } else { "select" };
             return entry.action.span.fail(format!("{cell} is {action}, but no `{keyword}` rule matches it"));
         }
     }

@@ -10,11 +10,14 @@ use crate::source::Checked;
 /// Opcodes below this one are the pseudo-instructions that all targets share.
 const FIRST_OPCODE: &str = "Inst::FIRST_TARGET_OPCODE";
 
-/// `chosen` picks a register's name; otherwise the operand's size does.
-fn operand_piece(model: &Model, operand: &Operand, chosen: Option<usize>) -> String {
+/// `chosen` picks a register's name, which the operand's size does otherwise; or it spells an enum's members.
+fn operand_piece(model: &Model, operand: &Operand, chosen: Option<&str>) -> String {
     let spelling = |ty| {
         let sizes = model.machine.class_of(ty).map_or(&[][..], |class| &model.machine.classes[class].sizes);
-        chosen.or(sizes.iter().position(|&size| size >= i128::from(ty.bytes()))).unwrap_or(0)
+        chosen
+            .and_then(|number| number.parse().ok())
+            .or(sizes.iter().position(|&size| size >= i128::from(ty.bytes())))
+            .unwrap_or(0)
     };
     match &operand.kind {
         OperandKind::Register { ty, slot } => {
@@ -29,10 +32,13 @@ fn operand_piece(model: &Model, operand: &Operand, chosen: Option<usize>) -> Str
             format!("Piece::Immediate {{ min: {min}, max: {}, is_second: {is_second} }}", max.min(&i64::MAX.into()))
         }
         OperandKind::Condition(name) => {
-            format!(
-                "Piece::Condition(&{})",
-                list(model.members(&name.text).unwrap_or_default().iter().map(|member| format!("{:?}", member.text)))
-            )
+            let mut spellings = chosen.map(|all| all.split(','));
+            let spelled = model
+                .members(&name.text)
+                .unwrap_or_default()
+                .iter()
+                .map(|member| format!("{:?}", spellings.as_mut().and_then(Iterator::next).unwrap_or(&member.text)));
+            format!("Piece::Condition(&{})", list(spelled))
         }
         OperandKind::Shape => "Piece::Text(\"\")".to_owned(),
         OperandKind::Label => "Piece::Label".to_owned(),
@@ -57,7 +63,7 @@ fn syntax(model: &Model, instruction: &Instruction) -> Checked<String> {
         }
         let (name, after) = after.split_once('}').ok_or_else(|| template.span.fault("a `{` is not closed"))?;
         pieces.push(text_piece(before));
-        let (name, chosen) = name.split_once(':').map_or((name, None), |(name, number)| (name, number.parse().ok()));
+        let (name, chosen) = name.split_once(':').map_or((name, None), |(name, chosen)| (name, Some(chosen)));
         let operand = instruction.outputs.iter().chain(&instruction.operands).find(|operand| operand.name.text == name);
         pieces.push(match (operand, &instruction.family) {
             (Some(operand), _) => operand_piece(model, operand, chosen),
@@ -111,7 +117,8 @@ fn row(model: &Model, instruction: &Instruction) -> Checked<String> {
 
 pub fn tables(model: &Model) -> Checked<String> {
     let mut text = String::new();
-    let mut rows = Vec::from(["InstInfo::COPY", "InstInfo::MARKER", "InstInfo::UNREACHABLE"].map(str::to_owned));
+    let mut rows =
+        Vec::from(["COPY", "MARKER", "UNREACHABLE", "ASSEMBLY", "DATA"].map(|name| format!("InstInfo::{name}")));
     for (index, instruction) in model.instructions.iter().enumerate() {
         text += &format!("pub const {}: u16 = {FIRST_OPCODE} + {index};\n", instruction.constant());
         rows.push(row(model, instruction)?);

@@ -1,10 +1,11 @@
 //! The `Description` of a target: features, registers, convention and legality as static tables.
 
 use super::list;
-use crate::model::Model;
+use super::rules::Instance;
 use crate::model::instruction::{Instruction, OperandKind};
 use crate::model::machine::Class;
 use crate::model::types::Type;
+use crate::model::{Model, intrinsic};
 use crate::source::Checked;
 use crate::syntax::ast::Name;
 
@@ -86,7 +87,7 @@ pub fn description(model: &Model) -> Checked<String> {
     });
     text += &format!(
         "pub static DESCRIPTION: Description = Description {{\nname: {:?},\nfeatures: &{},\nrequired_features: Features({:#x}),\n\
-         unused_features: &{},\ndata_layout: &{},\ncheap_constants: {:?},\nvector_setup_cost: {},\ncpus: &{},\nregisters: &{},\nclasses: &{},\nlegality: &{},\ninstructions: INSTRUCTIONS,\njump: {},\n",
+         unused_features: &{},\ndata_layout: &{},\ncheap_constants: {:?},\nvector_setup_cost: {},\noutline_prefix: {:?},\ncpus: &{},\nregisters: &{},\nclasses: &{},\nlegality: &{},\ninstructions: INSTRUCTIONS,\nintrinsics: INTRINSICS,\njump: {},\n",
         target.text,
         list(
             machine
@@ -99,6 +100,7 @@ pub fn description(model: &Model) -> Checked<String> {
         texts(&machine.data_layout),
         -(1i64 << (machine.cheap_constant_bits - 1))..1 << (machine.cheap_constant_bits - 1),
         machine.vector_setup_cost,
+        machine.outline_prefix,
         list(machine.cpus.iter().map(|(name, set)| format!("({:?}, Features({set:#x}))", name.text))),
         list(machine.registers.iter().map(|r| format!(
             "RegInfo {{ encoding: {}, dwarf: {}, names: &{} }}\n",
@@ -112,7 +114,7 @@ pub fn description(model: &Model) -> Checked<String> {
     );
     text += &format!(
         "convention: Convention {{ arguments: &{}, results: &{}, preserved: {}, stack_pointer: Reg::physical({}), \
-         frame_pointer: Reg::physical({}), stack_align: {}, extend_to: {}, vector_count: {}, result_address: {}, traits: {} }},\n}};\n",
+         frame_pointer: Reg::physical({}), stack_align: {}, extend_to: {}, vector_count: {}, result_address: {}, pair_registers: &{}, traits: {} }},\n}};\n",
         registers(&convention.arguments),
         registers(&convention.results),
         register_set(&convention.preserved),
@@ -122,7 +124,25 @@ pub fn description(model: &Model) -> Checked<String> {
         extend_to.rust(),
         optional(convention.vector_count),
         optional(convention.result_address),
+        registers(&convention.pair_registers),
         super::flag_set("Convention", &convention.traits),
     );
     Ok(text)
+}
+
+/// An intrinsic needs the features that its rule does.
+pub fn intrinsics(model: &Model, rules: &[Instance<'_>]) -> String {
+    let rules = rules.iter().filter(|rule| rule.root.is_some_and(|root| intrinsic::NODES.contains(&root)));
+    let rows = model.intrinsics.iter().zip(rules).map(|(each, rule)| {
+        let types = each.parameters.iter().flatten().chain(&each.result);
+        format!(
+            "IntrinsicInfo {{ name: {:?}, parameters: &{}, result: {}, has_effect: {}, features: Features({:#x}) }}\n",
+            each.name,
+            list(each.parameters.iter().map(|ty| format!("({}, {})", ty.unwrap_or(Type::BOOL).rust(), ty.is_none()))),
+            each.result.map_or("None".to_owned(), |ty| format!("Some({})", ty.rust())),
+            each.has_effect,
+            types.fold(rule.features, |all, &ty| all | model.machine.features_of(ty)),
+        )
+    });
+    format!("static INTRINSICS: &[IntrinsicInfo] = &{};\n", list(rows))
 }

@@ -49,12 +49,19 @@ pub fn generate(model: &Model) -> Checked<Vec<RustFile>> {
     };
     let select = rules::compile(model, own, RuleKind::Select)?;
     let custom = rules::compile(model, own, RuleKind::Expand)?;
-    coverage::check_patterns_exist(model, "legal", &select.instances)?;
+    for action in ["legal", "linked_loop", "cas_loop_if_read"] {
+        coverage::check_patterns_exist(model, action, &select.instances)?;
+    }
     coverage::check_patterns_exist(model, "custom", &custom.instances)?;
     let conditions = rules::compile(model, own, RuleKind::Condition)?;
     let target = &target.text;
     Ok(vec![
-        file(&format!("{target}_description"), machine::description(model)? + &instructions::tables(model)?),
+        file(
+            &format!("{target}_description"),
+            machine::description(model)?
+                + &instructions::tables(model)?
+                + &machine::intrinsics(model, &select.instances),
+        ),
         file(&format!("{target}_encode"), instructions::encoder(model)?),
         file(&format!("{target}_select"), select.text + &conditions.text),
         file(&format!("{target}_custom"), custom.text),

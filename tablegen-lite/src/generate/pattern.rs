@@ -118,7 +118,13 @@ impl Scope<'_> {
         subject: &Subject,
     ) -> Checked<Keys> {
         let value = &subject.code;
-        let operands = node.visible_operands();
+        let mut operands = node.visible_operands();
+        let further = arguments.len().saturating_sub(operands.len() + usize::from(node.immediate.is_some()));
+        operands.extend((node.operands.len()..).map(|index| (index, Shape::Any)).take(if node.variadic {
+            further
+        } else {
+            0
+        }));
         check_arity(name, operands.len() + usize::from(node.immediate.is_some()), arguments.len())?;
         if !subject.is_root {
             self.test(&format!("cx.dag[{value}].opcode == {}", node.rust()));

@@ -14,7 +14,7 @@ use crate::source::Checked;
 use crate::syntax::ast::{self, Name, Step};
 
 /// Properties that become flags of the instruction in Rust.
-pub const FLAGS: [&str; 11] = [
+pub const FLAGS: [&str; 12] = [
     "tied",
     "commutative",
     "sets_flags",
@@ -26,6 +26,7 @@ pub const FLAGS: [&str; 11] = [
     "leaves",
     "dependent",
     "early",
+    "passes",
 ];
 /// Properties that give an instruction a job in the shared code.
 pub const ROLES: [&str; 4] = ["copy", "reload", "spill", "jump"];

@@ -7,7 +7,20 @@ use super::types::Type;
 use crate::source::Checked;
 use crate::syntax::ast::{Legalize, Name};
 
-const ACTIONS: [&str; 5] = ["legal", "promote", "expand", "libcall", "custom"];
+const ACTIONS: [&str; 12] = [
+    "legal",
+    "promote",
+    "expand",
+    "libcall",
+    "custom",
+    "linked_loop",
+    "cas_loop",
+    "cas_loop_if_read",
+    "masked_word",
+    "pair",
+    "outline",
+    "fenced",
+];
 
 /// One operation at one type, or at one pair of types.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

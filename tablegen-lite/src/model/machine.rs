@@ -9,7 +9,7 @@ use crate::source::Checked;
 use crate::syntax::ast::{Name, Property};
 
 /// Properties of a convention that become its flags in Rust.
-const TRAITS: [&str; 8] = [
+const TRAITS: [&str; 9] = [
     "whole_pairs",
     "even_pairs",
     "whole_arrays",
@@ -17,7 +17,8 @@ const TRAITS: [&str; 8] = [
     "short_vectors_as_floats",
     "vectors_as_lanes",
     "returns_result_address",
-    "total_store_order",
+    "extended_floats",
+    "frame_pointer_at_top",
 ];
 
 /// One bit per feature, in order of declaration.
@@ -55,6 +56,7 @@ pub struct Convention {
     pub extend_to: Option<Type>,
     pub vector_count: Option<usize>,
     pub result_address: Option<usize>,
+    pub pair_registers: Vec<usize>,
     pub traits: Vec<&'static str>,
 }
 
@@ -67,6 +69,7 @@ pub struct Machine {
     pub cheap_constant_bits: i128,
     pub suffixes: Vec<(Type, String)>,
     pub vector_setup_cost: i128,
+    pub outline_prefix: String,
     pub features: Vec<Feature>,
     feature_sets: HashMap<String, FeatureSet>,
     pub(super) type_features: HashMap<Type, FeatureSet>,
@@ -89,6 +92,7 @@ impl Machine {
                 "data_layout",
                 "cheap_constant_bits",
                 "vector_setup_cost",
+                "outline_prefix",
             ],
         )?;
         for pair in properties.all("suffixes").chunks(2) {
@@ -100,6 +104,7 @@ impl Machine {
         self.data_layout = properties.all("data_layout").to_vec();
         self.cheap_constant_bits =
             properties.all("cheap_constant_bits").first().map_or(Ok(12), Name::number)?.clamp(1, 63);
+        self.outline_prefix = properties.all("outline_prefix").first().map_or(String::new(), |name| name.text.clone());
         self.vector_setup_cost = properties.all("vector_setup_cost").first().map_or(Ok(0), Name::number)?.clamp(0, 255);
         self.name = Some(name);
         Ok(())
@@ -185,6 +190,7 @@ impl Machine {
             "extend_to",
             "vector_count",
             "result_address",
+            "pair_registers",
         ];
         let known = [&known[..], &TRAITS].concat();
         let properties =
@@ -199,10 +205,12 @@ impl Machine {
             extend_to: Some(properties.one("extend_to")?.as_type()?),
             vector_count: self.register_list(properties.all("vector_count"))?.pop(),
             result_address: self.register_list(properties.all("result_address"))?.pop(),
+            pair_registers: self.register_list(properties.all("pair_registers"))?,
             traits: TRAITS.into_iter().filter(|name| properties.has(name)).collect(),
         };
-        let mut passed =
-            ["arguments", "results", "vector_count", "result_address"].into_iter().flat_map(|key| properties.all(key));
+        let mut passed = ["arguments", "results", "vector_count", "result_address", "pair_registers"]
+            .into_iter()
+            .flat_map(|key| properties.all(key));
         match passed.find(|name| self.register(name).is_ok_and(|index| index >= 64)) {
             Some(name) => name.span.fail("only the first 64 registers can be passed in a call"),
             None => Ok(()),

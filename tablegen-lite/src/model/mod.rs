@@ -1,6 +1,7 @@
 //! Declarations with their names resolved. A name is declared before it is used, except by rules.
 
 pub mod instruction;
+pub mod intrinsic;
 pub mod legality;
 pub mod machine;
 pub mod node;
@@ -36,6 +37,7 @@ pub struct Model {
     pub machine: Machine,
     pub legality: Vec<Entry>,
     pub instructions: Vec<Instruction>,
+    pub intrinsics: Vec<intrinsic::Intrinsic>,
     pub rules: Vec<Rule>,
     /// How many of `rules` precede the `target` item, and so belong to all targets.
     pub shared_rules: usize,
@@ -89,6 +91,7 @@ impl Model {
             Item::Convention(properties) => self.machine.declare_convention(&properties)?,
             Item::Legalize(legalize) => self.declare_legality(&legalize)?,
             Item::Instruction(instruction) => self.declare_instruction(&instruction)?,
+            Item::Intrinsic(intrinsic) => self.declare_intrinsic(intrinsic)?,
             Item::Rule(rule) => {
                 self.rules.push(rule);
                 self.shared_rules += usize::from(self.machine.name.is_none());

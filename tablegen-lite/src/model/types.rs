@@ -23,7 +23,7 @@ impl Type {
             prefix.strip_prefix('v')?.parse::<u32>().ok().filter(|n| n.is_power_of_two() && *n <= 64)?
         };
         let ty = Type { lanes, float: scalar.starts_with('f'), bits: scalar[1..].parse().ok()? };
-        let widths: &[u32] = if ty.float { &[32, 64] } else { &[1, 8, 16, 32, 64, 128] };
+        let widths: &[u32] = if ty.float { &[16, 32, 64, 80, 128] } else { &[1, 8, 16, 32, 64, 128] };
         widths.contains(&ty.bits).then_some(ty)
     }
 

@@ -138,6 +138,16 @@ pub enum Item {
     Legalize(Legalize),
     Instruction(Box<Instruction>),
     Rule(Rule),
+    Intrinsic(Intrinsic),
+}
+
+#[derive(Debug)]
+pub struct Intrinsic {
+    pub name: Name,
+    pub has_effect: bool,
+    pub parameters: Vec<Operand>,
+    pub result: Option<Name>,
+    pub steps: Vec<Step>,
 }
 
 impl Expr {

@@ -1,6 +1,6 @@
 //! The grammar of items. Each starts with a keyword, and line breaks mean nothing.
 
-use super::ast::{Access, Instruction, Item, Legalize, Name, Operand, Rule, RuleKind, Signature};
+use super::ast::{Access, Instruction, Intrinsic, Item, Legalize, Name, Operand, Rule, RuleKind, Signature};
 use super::cursor::Cursor;
 use crate::source::Checked;
 
@@ -39,6 +39,13 @@ impl Cursor {
             "convention" => Item::Convention(self.properties()?),
             "legalize" => Item::Legalize(self.legalize()?),
             "inst" => Item::Instruction(Box::new(self.instruction()?)),
+            "intrinsic" => Item::Intrinsic(Intrinsic {
+                has_effect: self.eat("effect"),
+                name: self.text()?,
+                parameters: self.parenthesized(Self::operand)?,
+                result: self.after("->", Self::name)?,
+                steps: self.expect("=>").and_then(|()| self.steps())?,
+            }),
             "combine" => self.rule(RuleKind::Combine)?,
             "expand" => self.rule(RuleKind::Expand)?,
             "promote" => self.rule(RuleKind::Promote)?,
