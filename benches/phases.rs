@@ -22,11 +22,16 @@ use seldag::{Dump, Dumps, FileType, Options, Phase, RelocationModel, Target};
 
 const TRIPLE: &str = "x86_64-linux-gnu";
 
-/// The text of each real program that the tools on this machine can make.
+/// The text of some real programs, if the tools on this machine can make it.
 static REAL: LazyLock<Vec<(&str, Vec<u8>)>> = LazyLock::new(|| {
-    let texts = programs::PROGRAMS.iter().map(|program| {
-        Ok((program.name, std::fs::read(program.ir(&tools::PLATFORMS[0], "-O2")?).map_err(|cause| cause.to_string())?))
-    });
+    let texts = programs::PROGRAMS.iter().filter(|program| ["sqlite", "lua", "luau"].contains(&program.name())).map(
+        |program| {
+            Ok((
+                program.name(),
+                std::fs::read(program.ir(&tools::PLATFORMS[0], "-O2")?).map_err(|cause| cause.to_string())?,
+            ))
+        },
+    );
     texts
         .filter_map(|text: Result<_, String>| {
             text.inspect_err(|cause| eprintln!("skipping a real program: {cause}")).ok()

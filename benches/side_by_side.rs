@@ -111,7 +111,7 @@ fn measure(platform: &Platform, program: &Program, folder: &Path) -> Outcome<[Pa
     both.iter().try_for_each(|each| platform.link(&[&each.object], &each.executable, &["-pie"]))?;
     let execute = |side: usize| platform.runner(&both[side].executable);
     if run(&mut execute(0))? != run(&mut execute(1))? {
-        return Err(format!("the two builds of {} print different things", program.name));
+        return Err(format!("the two builds of {} print different things", program.name()));
     }
     Ok([
         compile,
@@ -130,7 +130,7 @@ fn chosen<'a, T>(all: &'a [T], usual: &'a [T], name: fn(&T) -> &str) -> Vec<&'a 
 
 fn main() -> Outcome {
     let known: Vec<&str> =
-        PROGRAMS.iter().map(|program| program.name).chain(ALL_PLATFORMS.map(|platform| platform.name)).collect();
+        PROGRAMS.iter().map(|program| program.name()).chain(ALL_PLATFORMS.map(|platform| platform.name)).collect();
     if let Some(unknown) =
         std::env::args().skip(1).find(|argument| !argument.starts_with('-') && !known.contains(&argument.as_str()))
     {
@@ -138,7 +138,7 @@ fn main() -> Outcome {
     }
     chosen(&ALL_PLATFORMS, &PLATFORMS, |platform| platform.name)
         .into_iter()
-        .try_for_each(|platform| table(platform, &chosen(&PROGRAMS, &PROGRAMS, |program| program.name)))
+        .try_for_each(|platform| table(platform, &chosen(&PROGRAMS, &PROGRAMS, |program| program.name())))
 }
 
 fn table(platform: &Platform, chosen: &[&Program]) -> Outcome {
@@ -154,7 +154,7 @@ fn table(platform: &Platform, chosen: &[&Program]) -> Outcome {
     );
     let mut means = [1.0; COLUMNS.len()];
     for program in chosen {
-        print!("| {} |", program.name);
+        print!("| {} |", program.name());
         for (([own, llc], (_, unit, is_speedup)), mean) in
             measure(platform, program, folder.path())?.into_iter().zip(COLUMNS).zip(&mut means)
         {

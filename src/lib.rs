@@ -23,6 +23,12 @@ pub mod abi;
 
 pub mod builder;
 
+mod machine;
+
+mod assembler;
+
+mod bitcode;
+
 mod reader;
 
 mod rewrite;
@@ -30,8 +36,6 @@ mod rewrite;
 pub mod combine;
 
 pub mod legalize;
-
-mod machine;
 
 mod select;
 

@@ -371,6 +371,12 @@ impl Builder<'_> {
         self.dag.node_with(Opcode::CallResult, ty, &[self.root], reg.number() as u32)
     }
 
+    /// Statement `index` of the function's inline assembly, which may read and write any memory.
+    pub(crate) fn assembly(&mut self, index: usize, passed: &[(Reg, SDValue)]) {
+        let leading = [self.flush(), self.dag.constant(ValueType::POINTER, index as i128)];
+        self.root = abi::transfer(self.dag, Opcode::Assembly, &leading, passed, NodeFlags::NONE);
+    }
+
     fn receive_result(&mut self, assigner: &mut Assigner, result: &Parameter) -> SDValue {
         if result.ty == ValueType::F80 {
             let slot = self.pass_extended(Extended::Pop, &[]);

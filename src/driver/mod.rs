@@ -14,9 +14,12 @@ use hashbrown::HashMap;
 pub use options::{Dumps, FileType, Options};
 pub use statistics::{Phase, Statistics};
 
+use crate::bitcode;
 use crate::emit::{self, Compiled, Context};
 use crate::error::{Error, Result, bail};
 use crate::isa::{Features, Subtarget};
+use crate::machine::Listing;
+use crate::module::SymbolId;
 use crate::reader::{self, Function, ModuleText};
 use crate::target::Target;
 use pipeline::{Finish, Job, Pipeline};
@@ -31,9 +34,13 @@ pub struct Output {
     pub statistics: Statistics,
 }
 
-/// Compiles LLVM text IR. `name` is what errors call the input.
-pub fn compile(name: &str, text: &[u8], options: &Options<'_>) -> Result<Output> {
-    compile_text(text, options).map_err(|error| reader::locate(error, name, text))
+/// Compiles LLVM IR, as text or as bitcode. `name` is what errors call the input.
+pub fn compile(name: &str, input: &[u8], options: &Options<'_>) -> Result<Output> {
+    let statistics = Statistics::start();
+    let decoded = bitcode::is_bitcode(input).then(|| bitcode::decode(input)).transpose();
+    let decoded = decoded.map_err(|error| reader::locate(error, name, input, false))?;
+    let text = decoded.as_deref().unwrap_or(input);
+    compile_text(text, options, statistics).map_err(|error| reader::locate(error, name, text, decoded.is_none()))
 }
 
 /// The subtarget of each choice of CPU and features, made once.
@@ -68,8 +75,7 @@ impl<'a> Subtargets<'a> {
     }
 }
 
-fn compile_text(text: &[u8], options: &Options<'_>) -> Result<Output> {
-    let mut statistics = Statistics::start();
+fn compile_text(text: &[u8], options: &Options<'_>, mut statistics: Statistics) -> Result<Output> {
     let mut module = ModuleText::scan(text)?;
     let target = Target::for_triple(options.triple.as_deref().or(module.triple.as_deref()))?;
     options.abi.iter().try_for_each(|abi| target.check_abi(abi))?;
@@ -80,6 +86,7 @@ fn compile_text(text: &[u8], options: &Options<'_>) -> Result<Output> {
     target.format.protection.bits(module.module.protection)?;
     let default = Subtargets::make(target, options, [None; 2])?;
     module.read_variables(&default)?;
+    let fragments = module.read_assembly(target.dialect)?;
     let name = |function: &Function<'_>| &*module.module.symbols[function.symbol].name;
     let defined = || module.functions.iter().filter(|function| function.body.is_some());
     if let Some(only) = options
@@ -119,18 +126,19 @@ fn compile_text(text: &[u8], options: &Options<'_>) -> Result<Output> {
 
     let new_pipeline = || Pipeline::new(&module, target, context, options);
     let bytes = if options.file_type == FileType::Assembly {
-        let functions = run_jobs(&jobs, options, &mut statistics, new_pipeline, Pipeline::print)?;
+        let functions = run_jobs(&fragments, &jobs, options, &mut statistics, new_pipeline, Pipeline::print)?;
         emit::write_assembly(context, &functions)?
     } else {
-        let functions = run_jobs(&jobs, options, &mut statistics, new_pipeline, Pipeline::encode)?;
+        let functions = run_jobs(&fragments, &jobs, options, &mut statistics, new_pipeline, Pipeline::encode)?;
         if options.file_type == FileType::Object { emit::write_object(context, &functions)? } else { Vec::new() }
     };
     statistics.lap(Phase::Write);
     Ok(Output { bytes, statistics })
 }
 
-/// Each function's output in order, or the error of the first that fails.
+/// The module's own assembly and each function's output in order, or the error of the first that fails.
 fn run_jobs<'m, 'a: 'm, T: Send>(
+    fragments: &[(SymbolId, Listing)],
     jobs: &[Job<'m, 'a>],
     options: &Options<'_>,
     statistics: &mut Statistics,
@@ -176,5 +184,8 @@ fn run_jobs<'m, 'a: 'm, T: Send>(
     }
     results.sort_unstable_by_key(|(number, _)| *number);
     let mut all = Vec::with_capacity(jobs.len());
+    for (symbol, listing) in fragments {
+        all.push(new_pipeline().compile_fragment(*symbol, listing, finish)?);
+    }
     results.into_iter().try_for_each(|(_, result)| result.map(|own| all.extend(own))).map(|()| all)
 }

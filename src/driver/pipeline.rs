@@ -124,6 +124,7 @@ impl<'m, 'a> Pipeline<'m, 'a> {
         }
 
         select::select(&self.reader.dag, subtarget, target.select, optimize, &mut self.selector, &mut self.machine)?;
+        self.machine.adopt_statements(self.reader.statements(), target.description)?;
         self.statistics.lap(Phase::Select);
         self.dump(job, "selected", true)?;
         let allocation = self.allocator.allocate(&mut self.machine, target.description);

@@ -145,8 +145,8 @@ impl Printer<'_> {
     }
 
     fn unwind(&mut self, change: Unwind) -> &mut Self {
-        let description = self.context.description;
-        let dwarf = |reg: Reg| description.registers[reg.number()].dwarf;
+        let context = self.context;
+        let dwarf = |reg: Reg| context.dwarf_number(reg);
         match change {
             Unwind::Frame(reg, offset) => self.show(format_args!("\t.cfi_def_cfa {}, {offset}\n", dwarf(reg))),
             Unwind::Saved(reg, offset) => self.show(format_args!("\t.cfi_offset {}, {offset}\n", dwarf(reg))),

@@ -137,6 +137,11 @@ impl Context<'_> {
         self.symbol(id).contents.is_some()
     }
 
+    /// No register stands for the return address, where that has none.
+    fn dwarf_number(&self, reg: crate::isa::Reg) -> u16 {
+        self.description.registers.get(reg.number()).map_or(self.format.return_address, |info| info.dwarf)
+    }
+
     /// The size of a jump table's entries: distances from the table, or addresses.
     fn table_entry_bytes(&self) -> u8 {
         if self.relocation_model == RelocationModel::Pic { 4 } else { 8 }

@@ -72,7 +72,7 @@ impl Recorder {
 
 /// Adds `changes`, whose offsets count from `start`.
 fn describe(context: &Context<'_>, entry: &mut FrameDescriptionEntry, start: u32, changes: &[(u32, Unwind)]) {
-    let dwarf = |reg: Reg| Register(context.description.registers[reg.number()].dwarf);
+    let dwarf = |reg: Reg| Register(context.dwarf_number(reg));
     let mut frame = (context.description.convention.stack_pointer, context.format.entry_frame_offset);
     let mut remembered = Vec::new();
     for &(offset, change) in changes {

@@ -130,6 +130,8 @@ pub struct Description {
     pub legality: &'static [LegalityEntry],
     pub instructions: &'static [InstInfo],
     pub intrinsics: &'static [IntrinsicInfo],
+    /// Assembly text with `{name}` for each operand, and the statements that it stands for.
+    pub aliases: &'static [(&'static str, &'static str)],
     pub jump: u16,
 }
 

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use super::{Inst, Listing, Statement};
 use crate::dag::{FrameFacts, FrameSlot, SlotData};
+use crate::error::{Result, bail};
 use crate::isa::{Description, Features, Mover, Reg, RegSet};
 use crate::module::{Chunk, Location, SymbolId};
 
@@ -138,6 +139,17 @@ impl MachineFunction {
         let written = Mover::find(description.classes[usize::from(class)].spills, bytes, self.features).bytes;
         let size = u32::from(written).next_power_of_two().max(8);
         SlotData { size: size.into(), align: size.min(description.convention.stack_align) }
+    }
+
+    /// Takes the inline assembly that its instructions stand for.
+    pub fn adopt_statements(&mut self, statements: &mut Vec<Statement>, description: &Description) -> Result<()> {
+        self.statements.append(statements);
+        self.has_calls |= self.statements.iter().any(|statement| statement.may_call) && !self.frame.is_naked;
+        let overwrites = |statement: &Statement| statement.writes.contains(description.convention.frame_pointer);
+        if self.uses_frame_pointer() && self.statements.iter().any(overwrites) {
+            bail!("inline assembly overwrites the frame pointer, which this function needs");
+        }
+        Ok(())
     }
 
     /// If so, its register is not allocated.

@@ -1,7 +1,5 @@
 //! Assembly text, once it is assembled into instructions.
 
-use hashbrown::HashMap;
-
 use super::{Anchor, Inst, MachineBlock, MachineFunction, Marker};
 use crate::isa::RegSet;
 use crate::module::{Chunk, SymbolId};
@@ -27,11 +25,6 @@ pub struct Statement {
 }
 
 impl Listing {
-    /// The block of each symbol that it defines.
-    pub fn blocks(&self) -> HashMap<SymbolId, u32> {
-        self.labels.iter().zip(0..).filter_map(|(label, block)| Some(((*label)?, block))).collect()
-    }
-
     /// Appends its code to `out`, and gives `function` its labels and data.
     pub fn splice(&self, function: &mut MachineFunction, out: &mut Vec<Inst>) {
         let (first_block, first_chunk) = (function.blocks.len() as u32, function.data.len() as i32);

@@ -24,7 +24,8 @@ use crate::error::Error;
 const CONTEXT: usize = 100;
 
 /// Turns an error's offset into `name:line:column`, and adds the line with a mark under the place.
-pub fn locate(error: Error, name: &str, text: &[u8]) -> Error {
+/// Text that is not the source, but was decoded from it, has no numbered lines.
+pub fn locate(error: Error, name: &str, text: &[u8], is_source: bool) -> Error {
     let Some(offset) = error.offset().map(|offset| offset.min(text.len())) else {
         return Error::new(format!("{name}: {error}"));
     };
@@ -37,8 +38,9 @@ pub fn locate(error: Error, name: &str, text: &[u8]) -> Error {
         shown(&text[start.max(offset.saturating_sub(CONTEXT))..offset]),
         shown(&text[offset..end.min(offset + CONTEXT)]),
     );
+    let place = if is_source { format!(":{line}:{column}") } else { String::new() };
     Error::new(format!(
-        "{name}:{line}:{column}: {error}\n{}\n{}^",
+        "{name}{place}: {error}\n{}\n{}^",
         format!("{before}{after}").trim_end(),
         " ".repeat(before.chars().count())
     ))

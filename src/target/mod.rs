@@ -50,6 +50,7 @@ mod x86_64;
 
 use target_lexicon::{Aarch64Architecture, Architecture, BinaryFormat, Environment, OperatingSystem, Triple};
 
+use crate::assembler::Dialect;
 use crate::builder::Variadics;
 use crate::emit::CodeFormat;
 use crate::error::{Result, bail};
@@ -65,6 +66,7 @@ pub struct Target {
     /// The names that `-target-abi` may give.
     abis: &'static [&'static str],
     pub variadics: Variadics,
+    pub(crate) dialect: &'static Dialect,
     pub custom: CustomRules,
     pub(crate) select: SelectRules,
     /// What can be done only once registers are known: shorter instructions, and switches of mode.

@@ -19,6 +19,11 @@ fn samples(platform: &Platform) -> (Vec<(String, Vec<u8>)>, String) {
     (samples, text)
 }
 
+/// RISC-V's vector instructions are made with the state that they need, and cannot be written alone.
+fn is_rvv(platform: &Platform, line: &str) -> bool {
+    platform.name == "riscv64" && line.trim().starts_with('v')
+}
+
 pub fn add(suite: &mut Suite) {
     suite.add_everywhere("encodings/llvm-mc", &["llvm-mc-22", "llvm-objcopy-22"], |scratch| {
         let (samples, text) = samples(&scratch.platform);
@@ -42,9 +47,35 @@ pub fn add(suite: &mut Suite) {
         assert!(wrong.is_empty(), "{} differ:\n{}", wrong.len(), wrong[..wrong.len().min(40)].join("\n"));
         Ok(())
     });
+    suite.add_everywhere("encodings/own-assembler", &[], |scratch| {
+        let options = seldag::Options {
+            triple: Some(scratch.platform.triple.into()),
+            features: scratch.platform.all_features.into(),
+            file_type: seldag::FileType::Object,
+            ..Default::default()
+        };
+        let all = samples(&scratch.platform).0;
+        let is_single = |line: &str| !line.contains(';') && line.lines().count() == 1;
+        let mut wrong = Vec::new();
+        for (line, bytes) in
+            all.iter().step_by(7).filter(|(line, _)| is_single(line) && !is_rvv(&scratch.platform, line))
+        {
+            let module = format!("module asm \"0: {}\"", line.trim().replace(".Lblock0_0", "0b"));
+            match seldag::compile("in.ll", module.as_bytes(), &options) {
+                Ok(output) if bytes.is_empty() || output.bytes.windows(bytes.len()).any(|part| part == bytes) => {}
+                other => wrong.push(format!(
+                    "{}: {:?}",
+                    line.trim(),
+                    other.err().map(|error| error.to_string().lines().next().map(str::to_owned))
+                )),
+            }
+        }
+        assert!(wrong.is_empty(), "{} differ:\n{}", wrong.len(), wrong.join("\n"));
+        Ok(())
+    });
     suite.add_everywhere("encodings/gnu-as", &["gcc"], |scratch| {
         let architecture = match scratch.platform.name {
-            "aarch64" => "-march=armv8.2-a+sve",
+            "aarch64" => "-march=armv8.2-a+sve+crypto+dotprod",
             "riscv64" => "-march=rv64gcv_zba_zbb_zbs",
             _ => "-march=x86-64",
         };

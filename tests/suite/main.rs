@@ -2,6 +2,9 @@
 //! reported as ignored, unless `SELDAG_REQUIRE_TOOLS` is set. So is one that needs a processor which
 //! this machine neither has nor emulates.
 
+mod atomics;
+mod bitcode;
+mod c_driver;
 mod calls;
 mod cases;
 mod command_line;
@@ -11,6 +14,7 @@ mod figures;
 mod files;
 mod folds;
 mod input;
+mod intrinsics;
 mod large;
 mod legality;
 mod linking;
@@ -165,6 +169,10 @@ fn main() {
         command_line::add,
         input::add,
         linking::add,
+        atomics::add,
+        bitcode::add,
+        c_driver::add,
+        intrinsics::add,
     ] {
         add(&mut suite);
     }

@@ -1,7 +1,7 @@
 //! Real programs must print what llc's builds of them print.
 
 use crate::programs::{PROGRAMS, Program};
-use crate::tools::{ALL_PLATFORMS, Outcome};
+use crate::tools::{ALL_PLATFORMS, Outcome, Platform};
 use crate::{CONFIGURATIONS, Scratch, Suite, placement};
 
 const NEEDS: [&str; 5] = ["gcc", "clang-22", "llvm-link-22", "llc-22", "ld.lld-22"];
@@ -25,22 +25,19 @@ fn check(scratch: &Scratch, program: &Program, level: &str) -> Outcome {
     Ok(())
 }
 
+/// The other programs take too long to build here. The benchmark checks what they print.
 pub fn add(suite: &mut Suite) {
+    let [x86_64, v3, v4, aarch64, _, riscv64, _] = ALL_PLATFORMS;
     for program in &PROGRAMS {
-        suite.add_everywhere(&format!("programs/{}/clang-O2", program.name), &NEEDS, |scratch| {
-            check(scratch, program, "-O2")
-        });
-        // SQLite takes too long to build once more.
-        if program.name != "sqlite" {
-            suite.add_on_each(
-                &ALL_PLATFORMS[1..3],
-                &format!("programs/{}/clang-O2", program.name),
-                &NEEDS,
-                |scratch| check(scratch, program, "-O2"),
-            );
+        let (optimized, unoptimized): (&[Platform], &[Platform]) = match program.name() {
+            "sqlite" => (&[x86_64, aarch64, riscv64], &[x86_64]),
+            "lua" | "zlib" | "bzip2" => (&[x86_64, v3, v4, aarch64, riscv64], &[x86_64]),
+            "meshopt" => (&[x86_64, aarch64], &[]),
+            _ => continue,
+        };
+        for (platforms, level) in [(optimized, "-O2"), (unoptimized, "-O0")] {
+            let name = format!("programs/{}/clang{level}", program.name());
+            suite.add_on_each(platforms, &name, &NEEDS, move |scratch| check(scratch, program, level));
         }
-        suite.add(format!("programs/{}/clang-O0/x86_64", program.name), &NEEDS, |scratch| {
-            check(scratch, program, "-O0")
-        });
     }
 }

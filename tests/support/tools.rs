@@ -52,7 +52,7 @@ const X86_64: Platform = Platform {
     emulator: &[],
     features: "-mcpu=x86-64",
     march: "-march=x86-64",
-    all_features: "+avx512bw,+avx512dq,+avx512vl,+popcnt,+lzcnt,+bmi,+bmi2,+movbe,+cx16",
+    all_features: "+avx512bw,+avx512dq,+avx512vl,+popcnt,+lzcnt,+bmi,+bmi2,+movbe,+cx16,+aes,+sha,+pclmul,+vaes,+vpclmulqdq",
 };
 const AARCH64: Platform = Platform {
     name: "aarch64",
@@ -61,7 +61,7 @@ const AARCH64: Platform = Platform {
     emulator: &["qemu-aarch64"],
     features: "-mattr=+neon",
     march: "-march=armv8-a",
-    all_features: "+neon,+sve,+lse",
+    all_features: "+neon,+sve,+lse,+crc,+aes,+sha2,+dotprod",
 };
 const RISCV64: Platform = Platform {
     name: "riscv64",
@@ -112,7 +112,7 @@ impl Platform {
             .arg(program)
             .args(options)
             .args(inputs)
-            .args(["-lm", "-latomic", "-pthread"]))
+            .args(["-Wl,--as-needed", "-lstdc++", "-lm", "-latomic", "-pthread"]))
         .map(drop)
     }
 

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use seldag::{FileType, Options, RelocationModel};
 
 const USAGE: &str = "usage: seldag [-O0..-O3] [options] IN|- [-o OUT|-]
+       seldag cc|c++ [clang's options] FILES
 
-Compiles LLVM text IR. -O1, -O2 (the default) and -O3 are the same.";
+Compiles LLVM IR, as text or bitcode. -O1, -O2 (the default) and -O3 are the same.";
 
 pub struct Request {
     pub input: PathBuf,

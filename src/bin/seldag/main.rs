@@ -1,8 +1,10 @@
-//! The `seldag` program: compiles one file of LLVM IR, taking llc's options.
+//! The `seldag` program: compiles one file of LLVM IR, taking llc's options; or stands in for clang.
 
 mod arguments;
+mod cc;
 mod files;
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
@@ -37,16 +39,24 @@ fn compile(request: Request) -> Result<(), String> {
     Ok(())
 }
 
+/// Returns whether it succeeded, if there is nothing to add to what a tool has said.
+fn run(arguments: Vec<OsString>) -> Result<bool, String> {
+    if let Some(mode @ ("cc" | "c++")) = arguments.first().and_then(|first| first.to_str()) {
+        return cc::run(mode == "c++", &arguments[1..]);
+    }
+    match arguments::parse(arguments.into_iter())? {
+        Command::Print(text) => files::write(Path::new("-"), text.as_bytes())?,
+        Command::Compile(request) => compile(*request)?,
+    }
+    Ok(true)
+}
+
 fn main() -> ExitCode {
-    let outcome = arguments::parse(std::env::args_os().skip(1)).and_then(|command| match command {
-        Command::Print(text) => files::write(Path::new("-"), text.as_bytes()),
-        Command::Compile(request) => compile(*request),
-    });
-    outcome.map_or_else(
+    run(std::env::args_os().skip(1).collect()).map_or_else(
         |message| {
             _ = writeln!(std::io::stderr(), "seldag: error: {message}");
             ExitCode::FAILURE
         },
-        |()| ExitCode::SUCCESS,
+        |is_done| if is_done { ExitCode::SUCCESS } else { ExitCode::FAILURE },
     )
 }

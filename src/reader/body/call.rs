@@ -28,7 +28,7 @@ impl<'m, 'a> Body<'_, 'm, 'a> {
             self.lexer.expect_word("call")?;
         }
         let (value, next) = self.read_callee_and_arguments(first)?;
-        if first == b"invoke" {
+        if first == b"invoke" || first == b"callbr" {
             // An intrinsic never unwinds, so its edges have yet to be read.
             let next = next.map_or_else(|| self.read_invoke_edges().map(|edges| edges[0]), Ok)?;
             self.builder.jump(next);
@@ -49,6 +49,9 @@ impl<'m, 'a> Body<'_, 'm, 'a> {
         let (result, named) = (self.ty()?, self.read_function_type()?);
 
         let start = self.lexer;
+        if start.at_word("asm") || first == b"callbr" {
+            return self.read_inline_assembly(result, first == b"callbr");
+        }
         let symbol = match (start.peek() == b'@').then(|| self.module.symbol(&mut self.lexer)).transpose() {
             // Since LLVM 21 an intrinsic need not be declared.
             Err(error) => match { start }.name(b'@')? {
@@ -123,7 +126,7 @@ impl<'m, 'a> Body<'_, 'm, 'a> {
         Ok(is_variadic.then_some(named))
     }
 
-    fn read_arguments_of_call(&mut self) -> Result<()> {
+    pub(super) fn read_arguments_of_call(&mut self) -> Result<()> {
         self.scratch.signature.parameters.clear();
         self.scratch.arguments.clear();
         self.lexer.expect(b'(')?;
@@ -145,7 +148,7 @@ impl<'m, 'a> Body<'_, 'm, 'a> {
     }
 
     /// What follows the arguments. Bundles are for the optimiser only on an intrinsic that does nothing.
-    fn read_call_attributes(&mut self, may_have_bundles: bool) -> Result<FunctionFlags> {
+    pub(super) fn read_call_attributes(&mut self, may_have_bundles: bool) -> Result<FunctionFlags> {
         let mut flags = FunctionFlags::default();
         loop {
             let start = self.lexer;

@@ -3,6 +3,7 @@
 //! An aggregate is never a node: it is the list of its scalars. A name that is used before it is
 //! defined gets a placeholder of the type that the use writes out.
 
+mod assembly;
 mod atomic;
 mod call;
 mod constant;
@@ -28,6 +29,7 @@ use crate::builder::{Builder, BuilderMemory, Signature, Variadics};
 use crate::dag::{Block, SDValue, SelectionDAG, ValueType};
 use crate::error::{Error, Result};
 use crate::isa::Subtarget;
+use crate::machine::Statement;
 use crate::module::Subprogram;
 use locals::Locals;
 
@@ -50,6 +52,7 @@ struct Scratch<'m, 'a> {
     incoming: Vec<(Block, Value)>,
     /// For each instruction, the first node made for it and its offset.
     places: Vec<(u32, usize)>,
+    statements: Vec<Statement>,
 }
 
 /// Reads bodies and initializers, on one thread.
@@ -80,8 +83,9 @@ struct Body<'r, 'm, 'a> {
 
 impl<'m, 'a> BodyReader<'m, 'a> {
     pub fn new(module: &'m ModuleText<'a>) -> Self {
-        let (locals, signature, arguments, incoming, places) = Default::default();
-        let scratch = Scratch { types: Types::new(&module.types), locals, signature, arguments, incoming, places };
+        let (locals, signature, arguments, incoming, places, statements) = Default::default();
+        let scratch =
+            Scratch { types: Types::new(&module.types), locals, signature, arguments, incoming, places, statements };
         Self { module, scratch, memory: BuilderMemory::default(), dag: SelectionDAG::default(), subprogram: None }
     }
 
@@ -89,6 +93,7 @@ impl<'m, 'a> BodyReader<'m, 'a> {
         self.scratch.types.forget_since(0);
         self.scratch.locals.clear();
         self.scratch.places.clear();
+        self.scratch.statements.clear();
         let builder = Builder::new(&mut self.dag, &mut self.memory, subtarget, &self.module.module);
         let lexer = Lexer::new(self.module.text, offset);
         Body {
@@ -102,6 +107,11 @@ impl<'m, 'a> BodyReader<'m, 'a> {
             depth: 0,
             last_scope: None,
         }
+    }
+
+    /// The inline assembly of the function that was read last.
+    pub fn statements(&mut self) -> &mut Vec<Statement> {
+        &mut self.scratch.statements
     }
 
     /// Reads `function`, which has a body, into `dag`.

@@ -1,10 +1,12 @@
 //! A module, read as far as it can be without reading function bodies.
 
+mod assembly;
 mod debug;
 mod global;
 mod metadata;
 mod scan;
 
+pub(super) use assembly::InlineText;
 pub(super) use scan::group_number;
 
 use cranelift_entity::SecondaryMap;
@@ -16,6 +18,7 @@ use super::intrinsic::Intrinsic;
 use super::lexer::{Lexer, Name};
 use super::signature::parse_header;
 use super::types::{NamedTypes, Types};
+use crate::assembler::{Declared, Mnemonics};
 use crate::builder::Signature;
 use crate::error::{Error, Result};
 use crate::isa::Subtarget;
@@ -93,10 +96,16 @@ pub struct ModuleText<'a> {
     /// Where `llvm.used` starts.
     retained_list: Option<usize>,
     /// Comdats of which the linker keeps every copy, and which so need no group.
-    ungrouped: HashSet<SymbolId>,
+    ungrouped: Vec<Name<'a>>,
     /// What module flags ask of every function.
     pub(super) common_flags: FunctionFlags,
     debug: debug::DebugNodes,
+    /// The text of `module asm`, and where it starts.
+    assembly: Option<(String, usize)>,
+    /// By the offset of the word `asm`.
+    pub(super) inline_assembly: HashMap<usize, Declared>,
+    /// Present if there is any assembly text.
+    pub(super) mnemonics: Option<Mnemonics>,
 }
 
 impl<'a> ModuleText<'a> {
@@ -120,17 +129,22 @@ impl<'a> ModuleText<'a> {
             aliases: Vec::new(),
             initializer_lists: Vec::new(),
             retained_list: None,
-            ungrouped: HashSet::new(),
+            ungrouped: Vec::new(),
             common_flags: FunctionFlags::default(),
             debug: Default::default(),
+            assembly: None,
+            inline_assembly: HashMap::new(),
+            mnemonics: None,
         };
         module.scan_definitions()?;
         module.types.resolve(text)?;
         module.read_headers()?;
         module.find_labels();
         module.read_source_files();
+        let ungrouped: HashSet<SymbolId> =
+            std::mem::take(&mut module.ungrouped).iter().map(|name| module.group_symbol(name)).collect();
         for symbol in module.module.symbols.values_mut() {
-            symbol.comdat = symbol.comdat.filter(|group| !module.ungrouped.contains(group));
+            symbol.comdat = symbol.comdat.filter(|group| !ungrouped.contains(group));
             symbol.is_mergeable &= symbol.section.is_none() && symbol.comdat.is_none();
         }
         Ok(module)

@@ -6,9 +6,7 @@ use crate::reader::attributes::FunctionAttributes;
 use crate::reader::lexer::{Lexer, Name};
 
 /// The starts of files that are given by mistake.
-const OTHER_FORMATS: [(&[u8], &str); 5] = [
-    (b"BC\xc0\xde", "this is LLVM bitcode, which is not supported; turn it into text with llvm-dis"),
-    (b"\xde\xc0\x17\x0b", "this is LLVM bitcode, which is not supported; turn it into text with llvm-dis"),
+const OTHER_FORMATS: [(&[u8], &str); 3] = [
     (b"\x7fELF", "this is an ELF file, not LLVM IR"),
     (b"\xff\xfe", "this file is UTF-16; save it as UTF-8"),
     (b"\xfe\xff", "this file is UTF-16; save it as UTF-8"),
@@ -53,8 +51,7 @@ impl<'a> ModuleText<'a> {
                     let name = lexer.name(b'$')?;
                     lexer.expect(b'=').and_then(|()| lexer.expect_word("comdat"))?;
                     if lexer.eat_word("nodeduplicate") {
-                        let group = self.group_symbol(&name);
-                        self.ungrouped.insert(group);
+                        self.ungrouped.push(name);
                     } else if !lexer.eat_word("any") {
                         return Err(
                             lexer.expected("`any` or `nodeduplicate`, which are the kinds of comdat that ELF has")
@@ -93,11 +90,7 @@ impl<'a> ModuleText<'a> {
                     self.types.wide_align = 8;
                 }
             }
-            b"module" if lexer.eat_word("asm") => {
-                if !lexer.string()?.trim_ascii().is_empty() {
-                    return Err(Error::unsupported("module assembly").at(start.offset));
-                }
-            }
+            b"module" if lexer.eat_word("asm") => self.scan_module_assembly(lexer)?,
             b"uselistorder" | b"uselistorder_bb" => {
                 while lexer.peek() != b'{' {
                     lexer.skip_token()?;

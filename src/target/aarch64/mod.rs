@@ -5,6 +5,7 @@ mod encode;
 mod expand;
 mod merge;
 mod select;
+mod syntax;
 
 use object::elf;
 
@@ -42,6 +43,7 @@ pub static TARGET: Target = Target {
             Bank { ty: ValueType::I64.vector(2), offset_field: 28, area_field: 16, end_offset: 0 },
         ],
     },
+    dialect: &syntax::DIALECT,
     custom: rules::expand,
     select: rules::select,
     improve: |_| {},
@@ -86,13 +88,13 @@ fn make_sample_valid(inst: &mut Inst, round: usize) {
     let bytes = DESCRIPTION.instructions[usize::from(inst.opcode)].memory_bytes;
     crate::target::samples::separate_early_result(&DESCRIPTION, inst);
     match inst.opcode {
-        AND_IMM_I32 | ORR_IMM_I32 | EOR_IMM_I32 | TST_IMM_I32 => {
+        AND_IMM_I32 | ORR_IMM_I32 | EOR_IMM_I32 | TST_IMM_I32 | ANDS_IMM_I32 => {
             inst.imm = [0xff, 0x0f0f_0f0f, 0x5555_5555, 0x8000_0001_u32][round % 4]
                 .rotate_left(round as u32)
                 .cast_signed()
                 .into()
         }
-        AND_IMM_I64 | ORR_IMM_I64 | EOR_IMM_I64 | TST_IMM_I64 => {
+        AND_IMM_I64 | ORR_IMM_I64 | EOR_IMM_I64 | TST_IMM_I64 | ANDS_IMM_I64 => {
             inst.imm = [1, -2, 0x00ff_00ff_00ff_00ff, 0x7_0000_0007_i64][round % 4].rotate_left(2 * round as u32)
         }
         MOVN_I32 | MOVN_I64 | MOVZ_I32 | MOVZ_I64 | MOVK_I32 | MOVK_I64 => inst.displacement &= !15,

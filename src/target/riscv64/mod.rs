@@ -5,6 +5,7 @@ mod encode;
 mod expand;
 mod identity;
 mod select;
+mod syntax;
 mod vector_state;
 
 use object::elf;
@@ -35,6 +36,7 @@ pub static TARGET: Target = Target {
     description: &DESCRIPTION,
     abis: &["lp64d"],
     variadics: Variadics { list_bytes: 8, stack_field: 0, banks: &[] },
+    dialect: &syntax::DIALECT,
     custom: rules::expand,
     select: rules::select,
     improve: vector_state::place_settings,
@@ -97,7 +99,7 @@ fn make_sample_valid(inst: &mut Inst, round: usize) {
             displacement: if round % 8 < 4 { 8 * round as i32 } else { displacement / 2 },
             ..Address::at(anchor)
         });
-    } else if info.classes[..2] == [Some(0); 2] && !info.is(crate::isa::InstInfo::TIED) {
+    } else if info.classes[..2] == [Some(0); 2] && !info.is(crate::isa::InstInfo::TIED | crate::isa::InstInfo::EARLY) {
         match round % 7 {
             0..3 => inst.regs[1] = inst.regs[0],
             3 if info.classes[2].is_some() => inst.regs[2] = inst.regs[0],

@@ -59,8 +59,9 @@ impl Need {
     }
 }
 
+/// Assembly text may set any shape, as a call may.
 fn is_call(inst: &Inst) -> bool {
-    DESCRIPTION.instructions[usize::from(inst.opcode)].is(InstInfo::CALL)
+    inst.opcode == Inst::ASSEMBLY || DESCRIPTION.instructions[usize::from(inst.opcode)].is(InstInfo::CALL)
 }
 
 /// The shape that meets the longest run of needs at the start of `insts`.

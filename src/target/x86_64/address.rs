@@ -4,7 +4,7 @@
 //! absolute address, which only a program linked at a fixed address can use.
 
 use super::tables::XMM0;
-use crate::dag::{NodeFlags, Opcode, SDValue};
+use crate::dag::{NodeFlags, Opcode, SDValue, ValueType};
 use crate::emit::Printer;
 use crate::isa::Reg;
 use crate::machine::{Address, Anchor};
@@ -150,8 +150,16 @@ pub fn lane_addresses(cx: &mut Selector<'_>, value: SDValue) -> Address {
     let (base, index) = split.map_or((Reg::NONE, value), |(base, index)| (cx.reg(base), index));
     let shift = dag.matching(index, Opcode::Shl).and_then(|shift| Some((shift[0], dag.unsigned_constant(shift[1])?)));
     let (index, amount) = shift.filter(|&(_, amount)| amount <= 3).unwrap_or((index, 0));
-    let mark = [0, YMM_INDEX, ZMM_INDEX][dag.ty(value).bytes() as usize / 32];
-    Address { base, index: cx.reg(index), scale: 1 << amount | mark, ..Address::at(Anchor::None) }
+    with_vector_index(base, cx.reg(index), dag.ty(value), 1 << amount)
+}
+
+pub fn indexed_by(cx: &mut Selector<'_>, base: SDValue, index: SDValue, ty: ValueType, scale: i128) -> Address {
+    with_vector_index(cx.reg(base), cx.reg(index), ty, 1 << scale.trailing_zeros().min(3))
+}
+
+fn with_vector_index(base: Reg, index: Reg, ty: ValueType, scale: u8) -> Address {
+    let mark = [0, YMM_INDEX, ZMM_INDEX][ty.bytes() as usize / 32];
+    Address { base, index, scale: scale | mark, ..Address::at(Anchor::None) }
 }
 
 pub fn print(printer: &mut Printer<'_>, address: Address) {

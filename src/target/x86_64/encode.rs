@@ -3,7 +3,7 @@
 
 use object::elf;
 
-use super::tables::{JMP, RAX};
+use super::tables::{JMP, LOAD_I64, RAX};
 pub use super::thread_local::*;
 pub use super::vex::*;
 use crate::dag::ValueType;
@@ -65,6 +65,10 @@ pub fn instruction(buffer: &mut CodeBuffer, inst: &Inst) {
         && let Some(relocation) = buffer.relocations.last_mut().filter(|last| COUNTED_FROM_END.contains(&last.kind))
     {
         relocation.addend -= buffer.bytes.len() as i64 - i64::from(relocation.offset);
+        // That kind lets the linker rewrite the instruction, which must then have a REX prefix.
+        if relocation.kind == elf::R_X86_64_REX_GOTPCRELX && inst.opcode != LOAD_I64 {
+            relocation.kind = elf::R_X86_64_GOTPCREL;
+        }
     }
 }
 
@@ -249,9 +253,24 @@ pub fn shift_immediate(buffer: &mut CodeBuffer, ty: ValueType, operation: i128, 
 pub fn move_immediate(buffer: &mut CodeBuffer, ty: ValueType, target: Reg, value: i128) {
     match ty {
         ValueType::I64 => modrm_extension(buffer, ty, 0xc7, 0, target.into()),
+        ValueType::I8 => {
+            opcode(buffer, ty, 0xb1 + u32::from(code(target) & 7), code(target) >> 3 | byte_rex(target.into()))
+        }
         _ => plus_register(buffer, ty, 0xb8, target),
     }
     immediate(buffer, ty, value);
+}
+
+/// With the accumulator it is shorter, but `0x90` alone would not clear its upper half.
+pub fn exchange(buffer: &mut CodeBuffer, ty: ValueType, a: Reg, b: Reg) {
+    match (a, b) {
+        (RAX, other) | (other, RAX) if other != RAX && ty != ValueType::I8 => plus_register(buffer, ty, 0x90, other),
+        _ => modrm(buffer, ty, 0x87, b, a.into()),
+    }
+}
+
+pub fn interrupt(buffer: &mut CodeBuffer, number: i128) {
+    buffer.bytes.extend_from_slice(&if number == 3 { vec![0xcc] } else { vec![0xcd, number as u8] });
 }
 
 pub fn symbol_immediate(buffer: &mut CodeBuffer, symbol: Address) {

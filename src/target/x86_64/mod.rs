@@ -6,6 +6,7 @@ mod frame;
 mod peephole;
 mod samples;
 mod select;
+mod syntax;
 mod thread_local;
 mod upper_halves;
 mod vex;
@@ -31,6 +32,7 @@ pub static TARGET: Target = Target {
             Bank { ty: ValueType::I64.vector(2), offset_field: 4, area_field: 16, end_offset: 176 },
         ],
     },
+    dialect: &syntax::DIALECT,
     custom: rules::expand,
     select: rules::select,
     improve: |function| {

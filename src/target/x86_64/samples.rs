@@ -8,11 +8,10 @@ use crate::machine::Inst;
 pub fn make_valid(inst: &mut Inst, round: usize) {
     let info = &DESCRIPTION.instructions[usize::from(inst.opcode)];
     let Some(Piece::Text(name)) = info.syntax.first() else { return };
-    if name.starts_with("vpgather") || name.starts_with("vpscatter") {
+    if let Some(index_bytes) = super::syntax::index_bytes(inst) {
         let data = Reg::physical((XMM0.number() + round % 15) as u32);
         inst.regs[..2].iter_mut().filter(|reg| **reg != Reg::NONE).for_each(|reg| *reg = data);
         inst.regs[Inst::INDEX] = Reg::physical((XMM0.number() + (round + 4) % 15) as u32);
-        let index_bytes = if name.ends_with("qd ") { 2 * info.width } else { info.width };
         inst.scale |= [0, YMM_INDEX, ZMM_INDEX][usize::from(index_bytes / 32)];
     } else if name.starts_with("cmp") && info.classes[0] == Some(1) {
         inst.imm &= 7;

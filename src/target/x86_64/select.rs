@@ -1,7 +1,7 @@
 //! The helpers that `targets/x86_64/helpers.tdl` declares for selection.
 
-pub use super::address::{address, lane_addresses, offset_address, scaled_sum, sum_address};
-use super::tables::Condition;
+pub use super::address::{address, indexed_by, lane_addresses, offset_address, scaled_sum, sum_address};
+use super::tables::{Cache, Condition};
 use crate::dag::{FloatCond, IntCond, Opcode, SDValue, SelectionDAG, ValueType};
 use crate::machine::Address;
 use crate::select::Selector;
@@ -54,4 +54,8 @@ pub fn pooled_splat(cx: &mut Selector<'_>, ty: ValueType, lane: i128) -> Address
             .take(if ty.bytes() > 16 { 32 } else { 16 })
             .collect(),
     )
+}
+
+pub fn cache_for(locality: i128) -> Cache {
+    [Cache::Nta, Cache::T2, Cache::T1, Cache::T0][locality as usize & 3]
 }

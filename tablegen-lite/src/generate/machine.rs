@@ -87,7 +87,7 @@ pub fn description(model: &Model) -> Checked<String> {
     });
     text += &format!(
         "pub static DESCRIPTION: Description = Description {{\nname: {:?},\nfeatures: &{},\nrequired_features: Features({:#x}),\n\
-         unused_features: &{},\ndata_layout: &{},\ncheap_constants: {:?},\nvector_setup_cost: {},\noutline_prefix: {:?},\ncpus: &{},\nregisters: &{},\nclasses: &{},\nlegality: &{},\ninstructions: INSTRUCTIONS,\nintrinsics: INTRINSICS,\njump: {},\n",
+         unused_features: &{},\ndata_layout: &{},\ncheap_constants: {:?},\nvector_setup_cost: {},\noutline_prefix: {:?},\ncpus: &{},\nregisters: &{},\nclasses: &{},\nlegality: &{},\ninstructions: INSTRUCTIONS,\nintrinsics: INTRINSICS,\naliases: &{},\njump: {},\n",
         target.text,
         list(
             machine
@@ -110,6 +110,7 @@ pub fn description(model: &Model) -> Checked<String> {
         ))),
         list(machine.classes.iter().map(|each| class(model, each, target)).collect::<Checked<Vec<_>>>()?),
         list(legality),
+        list(model.aliases.iter().map(|(written, meaning)| format!("({:?}, {:?})\n", written.text, meaning.text))),
         jump.constant(),
     );
     text += &format!(

@@ -124,6 +124,11 @@ impl Model {
         let known: Vec<&str> = FLAGS.into_iter().chain(ROLES).chain(["requires", "clobbers"]).collect();
         let properties = Properties::new(&written.properties, written.name.span, &known)?;
         written.name.unique(self.helpers.contains_key(&written.name.text))?;
+        // No rule can name one that only assembly text uses.
+        let mut name = written.name.clone();
+        if name.text == "_" {
+            name.text = format!("unnamed{}", self.instructions.len());
+        }
         let members: Vec<Option<(String, Type)>> = match &written.family {
             Some(family) => {
                 self.types(&family.family)?.into_iter().map(|ty| Some((family.name.text.clone(), ty))).collect()
@@ -139,7 +144,7 @@ impl Model {
         for family in members {
             for is_memory_form in [false, true].into_iter().take(twins + 1) {
                 let mut instruction = Instruction {
-                    name: written.name.clone(),
+                    name: name.clone(),
                     operands: self.operands(
                         &written.operands,
                         &family,
@@ -202,6 +207,7 @@ impl Model {
                 ("mem", _) => OperandKind::Address { bytes: argument()?.bytes() },
                 ("imm", _) => signed(argument()?.bits.min(32)),
                 ("shift", _) => OperandKind::Immediate { min: 0, max: (argument()?.bits - 1).into(), is_second },
+                ("right_shift", _) => OperandKind::Immediate { min: 1, max: argument()?.bits.into(), is_second },
                 ("type", _) => OperandKind::Shape,
                 ("label", _) => OperandKind::Label,
                 ("symbol", _) => OperandKind::Symbol,

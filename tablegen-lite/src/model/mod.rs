@@ -38,6 +38,7 @@ pub struct Model {
     pub legality: Vec<Entry>,
     pub instructions: Vec<Instruction>,
     pub intrinsics: Vec<intrinsic::Intrinsic>,
+    pub aliases: Vec<(Name, Name)>,
     pub rules: Vec<Rule>,
     /// How many of `rules` precede the `target` item, and so belong to all targets.
     pub shared_rules: usize,
@@ -92,6 +93,13 @@ impl Model {
             Item::Legalize(legalize) => self.declare_legality(&legalize)?,
             Item::Instruction(instruction) => self.declare_instruction(&instruction)?,
             Item::Intrinsic(intrinsic) => self.declare_intrinsic(intrinsic)?,
+            Item::Alias(written, meaning) => {
+                let mut holes = meaning.text.split('{').skip(1).filter_map(|rest| rest.split_once('}'));
+                if let Some((hole, _)) = holes.find(|(hole, _)| !written.text.contains(&format!("{{{hole}}}"))) {
+                    return meaning.span.fail(format!("`{hole}` is not an operand"));
+                }
+                self.aliases.push((written, meaning));
+            }
             Item::Rule(rule) => {
                 self.rules.push(rule);
                 self.shared_rules += usize::from(self.machine.name.is_none());

@@ -139,6 +139,8 @@ pub enum Item {
     Instruction(Box<Instruction>),
     Rule(Rule),
     Intrinsic(Intrinsic),
+    /// Assembly text, and what it stands for.
+    Alias(Name, Name),
 }
 
 #[derive(Debug)]

@@ -46,6 +46,7 @@ impl Cursor {
                 result: self.after("->", Self::name)?,
                 steps: self.expect("=>").and_then(|()| self.steps())?,
             }),
+            "alias" => Item::Alias(self.text()?, self.text()?),
             "combine" => self.rule(RuleKind::Combine)?,
             "expand" => self.rule(RuleKind::Expand)?,
             "promote" => self.rule(RuleKind::Promote)?,
