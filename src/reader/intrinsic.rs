@@ -30,6 +30,17 @@ pub enum Spacing {
     Scattered,
 }
 
+/// How memory holds a group of vectors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grouping {
+    Consecutive,
+    Interleaved,
+    /// One lane of each, which an argument picks.
+    OneLane,
+    /// One value for all the lanes of each.
+    Replicated,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intrinsic {
     /// It tells the optimiser or a debugger something, and has no result.
@@ -66,14 +77,9 @@ pub enum Intrinsic {
     Inline,
     Pattern,
     FirstLane,
-    /// So many vectors that lie one after another, or with their lanes in turn.
-    LoadGroup {
-        count: u8,
-        is_interleaved: bool,
-    },
-    StoreGroup {
-        is_interleaved: bool,
-    },
+    /// An access of so many vectors.
+    LoadGroup(u8, Grouping),
+    StoreGroup(Grouping),
     ObjectSize,
     PointerMask,
     LoadRelative,
@@ -247,14 +253,18 @@ fn by_exact_name(name: &str) -> Option<Intrinsic> {
     })
 }
 
-/// Such as `ld3`, or `st1x2` for vectors that are not interleaved.
+/// Such as `ld3`, `ld4lane`, `ld2r` or `st1x2`.
 fn group_access(name: &str) -> Option<Intrinsic> {
-    let (kind, rest) = name.split_at_checked(2)?;
-    let (count, is_interleaved) =
-        (rest.trim_start_matches("1x").parse().ok().filter(|count| (2..=4).contains(count))?, rest.len() == 1);
-    match kind {
-        "ld" => Some(Intrinsic::LoadGroup { count, is_interleaved }),
-        "st" => Some(Intrinsic::StoreGroup { is_interleaved }),
+    let (count, grouping) = match name.as_bytes().get(2..)? {
+        [b'1', b'x', count] => (count, Grouping::Consecutive),
+        [count] => (count, Grouping::Interleaved),
+        [count, b'r'] => (count, Grouping::Replicated),
+        [count, b'l', b'a', b'n', b'e'] => (count, Grouping::OneLane),
+        _ => return None,
+    };
+    match (name.get(..2)?, count) {
+        ("ld", b'2'..=b'4') => Some(Intrinsic::LoadGroup(count - b'0', grouping)),
+        ("st", b'2'..=b'4') if grouping != Grouping::Replicated => Some(Intrinsic::StoreGroup(grouping)),
         _ => None,
     }
 }

@@ -16,10 +16,10 @@ const ORDERINGS: [(&str, [&str; 3]); 14] = [
     ("fence release", ["", "dmb ish", "fence rw, w"]),
     ("fence seq_cst", ["mfence", "dmb ish", "fence rw, rw"]),
     ("fence syncscope(\"singlethread\") seq_cst", ["", "", ""]),
-    ("%v = atomicrmw add ptr %p, i32 %x monotonic", ["lock", "ldxr; stxr", "amoadd.w"]),
-    ("%v = atomicrmw add ptr %p, i32 %x acq_rel", ["lock", "ldaxr; stlxr", "amoadd.w.aqrl"]),
-    ("%v = cmpxchg ptr %p, i32 0, i32 %x release acquire", ["lock", "ldaxr; stlxr", "lr.w.aq; sc.w.rl"]),
-    ("%v = cmpxchg ptr %p, i32 0, i32 %x seq_cst seq_cst", ["lock", "ldaxr; stlxr", "lr.w.aqrl; sc.w.rl"]),
+    ("%v = atomicrmw add ptr %p, i32 %x monotonic", ["lock; addl", "ldxr; stxr", "amoadd.w"]),
+    ("%v = atomicrmw add ptr %p, i32 %x acq_rel", ["lock; addl", "ldaxr; stlxr", "amoadd.w.aqrl"]),
+    ("%v = cmpxchg ptr %p, i32 0, i32 %x release acquire", ["lock; cmpxchgl", "ldaxr; stlxr", "lr.w.aq; sc.w.rl"]),
+    ("%v = cmpxchg ptr %p, i32 0, i32 %x seq_cst seq_cst", ["lock; cmpxchgl", "ldaxr; stlxr", "lr.w.aqrl; sc.w.rl"]),
 ];
 
 fn statements(scratch: &Scratch, input: &std::path::Path, options: &[&str]) -> Outcome<Vec<String>> {
@@ -42,13 +42,13 @@ fn fences(scratch: &Scratch) -> Outcome {
         let input = scratch.file("in.ll", format!("define void @f(ptr %p, i32 %x) {{\n{operation}\nret void\n}}"));
         let all = statements(scratch, &input, &[])?;
         let shown = all.iter().filter_map(|statement| match statement.split(' ').next()? {
-            "fence" | "dmb" | "mfence" => Some(statement.as_str()),
+            "lock" | "fence" | "dmb" | "mfence" => Some(statement.as_str()),
             mnemonic => accesses_memory(statement).then_some(mnemonic),
         });
         assert_eq!(shown.collect::<Vec<_>>().join("; "), expected[column], "{operation}");
         let plain = statements(scratch, &input, &["-thread-model=single"])?.concat();
         assert!(
-            !["fence", "dmb", "lock", "xr ", "amo", "lr.", "ldar"].iter().any(|part| plain.contains(part)),
+            !["fence", "dmb", "cmpxchg", "xr ", "amo", "lr.", "ldar"].iter().any(|part| plain.contains(part)),
             "{plain}"
         );
     }

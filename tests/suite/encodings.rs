@@ -19,9 +19,9 @@ fn samples(platform: &Platform) -> (Vec<(String, Vec<u8>)>, String) {
     (samples, text)
 }
 
-/// RISC-V's vector instructions are made with the state that they need, and cannot be written alone.
-fn is_rvv(platform: &Platform, line: &str) -> bool {
-    platform.name == "riscv64" && line.trim().starts_with('v')
+/// Assembly text cannot have the instructions of RISC-V's V and Zicond.
+fn is_refused(platform: &Platform, line: &str) -> bool {
+    platform.name == "riscv64" && line.trim().starts_with(['v', '.'])
 }
 
 pub fn add(suite: &mut Suite) {
@@ -58,7 +58,7 @@ pub fn add(suite: &mut Suite) {
         let is_single = |line: &str| !line.contains(';') && line.lines().count() == 1;
         let mut wrong = Vec::new();
         for (line, bytes) in
-            all.iter().step_by(7).filter(|(line, _)| is_single(line) && !is_rvv(&scratch.platform, line))
+            all.iter().step_by(7).filter(|(line, _)| is_single(line) && !is_refused(&scratch.platform, line))
         {
             let module = format!("module asm \"0: {}\"", line.trim().replace(".Lblock0_0", "0b"));
             match seldag::compile("in.ll", module.as_bytes(), &options) {

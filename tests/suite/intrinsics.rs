@@ -28,7 +28,8 @@ int main(void) {
           case 4: in.doubles[place / 8] = (random % 41 - 20) / 4.; break;
         }
       }
-      tests[test].call(&in, out);
+      // Which of several NaNs these give depends on the order of their operands.
+      if (round % 5 >= 3 || !strstr(tests[test].name, "fmadd") && !strstr(tests[test].name, "41.dp")) tests[test].call(&in, out);
       for (int place = 0; place < 4; place++) hash = (hash << 7 | hash >> 57) * 31 + out[place];
     }
     printf("%s %lx\n", tests[test].name, hash);
@@ -50,7 +51,11 @@ fn function(number: usize, info: &IntrinsicInfo, result: ValueType) -> String {
     let (mut loads, mut arguments) = (String::new(), Vec::new());
     for (index, &(ty, is_immediate)) in info.parameters.iter().enumerate() {
         if is_immediate {
-            let constant = if info.name.contains("dp") { 0x33 } else { 1 + number % 3 };
+            let constant = match info.name {
+                name if name.contains("dp") => 0x33,
+                name if name.contains(".lane") => 1,
+                _ => 1 + number % 3,
+            };
             arguments.push(format!("{} {constant}", if is_word { "i32" } else { "i8" }));
         } else {
             let ty = spell(ty);
@@ -61,12 +66,20 @@ fn function(number: usize, info: &IntrinsicInfo, result: ValueType) -> String {
             arguments.push(format!("{ty} %a{index}"));
         }
     }
+    // Of a reduction of narrow lanes, only the low bits are defined.
+    let is_reduction =
+        ["addv", "minv", "maxv", "addlv"].iter().any(|end| info.name.ends_with(end)) && result == ValueType::I32;
+    let bits = info.parameters[0].0.lane_bits() << usize::from(info.name.ends_with("lv"));
+    let (keep, kept) = match is_reduction {
+        true => (format!("%k = and i32 %r, {}", (u64::MAX >> (64 - bits)) as i32), "%k"),
+        false => (String::new(), "%r"),
+    };
     let (name, result, arguments) = (info.name, spell(result), arguments.join(", "));
     format!(
         "@name{number} = constant [{} x i8] c\"{name}\\00\"
          define void @test{number}(ptr %in, ptr %out) {{
            {loads} %r = call {result} @llvm.{name}({arguments})
-           store {result} %r, ptr %out, align 1
+           {keep} store {result} {kept}, ptr %out, align 1
            ret void
          }}\n",
         name.len() + 1

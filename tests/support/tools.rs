@@ -130,6 +130,7 @@ impl Platform {
     /// clang, making position-independent IR. Where its vectorizer would make scalable vectors, that is off.
     pub fn clang(&self, level: &str) -> Command {
         let mut command = command("clang-22", [level, "-fPIC", "-emit-llvm", "-w", "-target", self.triple, self.march]);
+        command.args(["-Xclang", "-fexperimental-max-bitint-width=1024"]);
         command
             .args(["-mllvm", "-scalable-vectorization=off"].iter().filter(|_| ["sve", "rv64gcv"].contains(&self.name)));
         command

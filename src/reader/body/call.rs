@@ -205,7 +205,10 @@ impl<'m, 'a> Body<'_, 'm, 'a> {
         let ty = wanted.first().map(|leaf| leaf.0);
         let values = match intrinsic {
             Some(intrinsic) => self.build_intrinsic(intrinsic, &arguments, ty)?,
-            None => Some(self.build_target_intrinsic(&name, &arguments, ty).map_err(|error| error.at(offset))?),
+            None => {
+                let results: Vec<_> = wanted.iter().map(|leaf| leaf.0).collect();
+                Some(self.build_target_intrinsic(&name, &arguments, &results).map_err(|error| error.at(offset))?)
+            }
         };
         match values.filter(|values| {
             values.iter().map(|&value| self.builder.dag.ty(value)).eq(wanted.iter().map(|leaf| leaf.0))

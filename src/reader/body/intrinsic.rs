@@ -46,8 +46,8 @@ impl Body<'_, '_, '_> {
             (Intrinsic::Carry(opcode), &[ValueType::I8, a, b]) if a == b && a.is_int() && !a.is_vector() => {
                 return Ok(Some(with_carry(dag, opcode, arguments)));
             }
-            (Intrinsic::LoadGroup { count, is_interleaved }, [POINTER]) => {
-                return Ok(self.load_group(arguments[0], ty, count, is_interleaved));
+            (Intrinsic::LoadGroup(count, grouping), [.., POINTER]) => {
+                return Ok(self.load_group(arguments, ty, count.into(), grouping));
             }
             (Intrinsic::StackSave, []) => Some(self.builder.save_stack_pointer()),
             (Intrinsic::ThreadPointer, []) => Some(self.builder.thread_pointer()),
@@ -136,8 +136,8 @@ impl Body<'_, '_, '_> {
                 let size = self.builder.dag.constant(ValueType::I64, variadics.list_bytes.into());
                 self.builder.copy_memory(arguments[0], arguments[1], size, MemOperand::aligned(8), true)?;
             }
-            (Intrinsic::StoreGroup { is_interleaved }, [.., POINTER]) => {
-                return Ok(self.store_group(arguments, is_interleaved));
+            (Intrinsic::StoreGroup(grouping), [.., POINTER]) => {
+                return Ok(self.store_group(arguments, grouping));
             }
             (Intrinsic::MaskedStore(spacing), _) => return Ok(self.masked_store(spacing, arguments)),
             _ => return Ok(None),

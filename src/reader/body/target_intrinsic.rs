@@ -14,13 +14,27 @@ impl IntrinsicInfo {
 }
 
 impl Body<'_, '_, '_> {
-    /// Takes the first of that name whose types fit. `name` is without `llvm.`.
+    /// `name` is without `llvm.`. A description gives two integer results as the lanes of a vector.
     pub(super) fn build_target_intrinsic(
         &mut self,
         name: &str,
         arguments: &[SDValue],
-        result: Option<ValueType>,
+        results: &[ValueType],
     ) -> Result<Parts> {
+        if results.len() != 2 || results.iter().any(|ty| !ty.is_int() || ty.is_vector()) {
+            return self.build_listed(name, arguments, results.first().copied());
+        }
+        let (both, dag) =
+            (self.build_listed(name, arguments, Some(ValueType::I64.vector(2)))?[0], &mut *self.builder.dag);
+        let each = results.iter().zip(0..).map(|(&ty, lane)| {
+            let value = dag.extract_lane(both, lane);
+            dag.resize(Opcode::Zext, value, ty)
+        });
+        Ok(each.collect())
+    }
+
+    /// Takes the first of that name whose types fit.
+    fn build_listed(&mut self, name: &str, arguments: &[SDValue], result: Option<ValueType>) -> Result<Parts> {
         let (subtarget, dag) = (self.builder.subtarget, &*self.builder.dag);
         let takes = |(&(ty, is_immediate), &argument): (&(ValueType, bool), &SDValue)| {
             if is_immediate { dag.unsigned_constant(argument).is_some() } else { dag.ty(argument) == ty }

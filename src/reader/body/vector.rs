@@ -3,7 +3,7 @@
 use super::Body;
 use crate::abi::Parts;
 use crate::dag::{IntCond, MemOperand, Opcode, SDValue, SelectionDAG, ValueType};
-use crate::reader::intrinsic::{Movement, Spacing};
+use crate::reader::intrinsic::{Grouping, Movement, Spacing};
 
 impl Body<'_, '_, '_> {
     /// The arguments after the address, without the alignment that LLVM passed as one before version 22.
@@ -50,31 +50,62 @@ impl Body<'_, '_, '_> {
         dag.resize(Opcode::Zext, count, ty)
     }
 
+    /// The vectors among the arguments of a group's access, and the lane that follows them.
+    fn group_arguments<'v>(&self, before_address: &'v [SDValue], grouping: Grouping) -> Option<(&'v [SDValue], u32)> {
+        let dag = &*self.builder.dag;
+        let (vectors, lane) = match grouping {
+            Grouping::OneLane => {
+                before_address.split_last().and_then(|(&lane, rest)| Some((rest, dag.unsigned_constant(lane)?)))?
+            }
+            _ => (before_address, 0),
+        };
+        let ty = dag.ty(*vectors.first()?);
+        let fits = ty.is_vector() && ty.bits() <= 128 && lane < ty.lanes().into() && (2..=4).contains(&vectors.len());
+        (fits && vectors.iter().all(|&each| dag.ty(each) == ty)).then_some((vectors, lane as u32))
+    }
+
     pub(super) fn load_group(
         &mut self,
-        address: SDValue,
+        arguments: &[SDValue],
         ty: ValueType,
-        count: u8,
-        is_interleaved: bool,
+        count: u32,
+        grouping: Grouping,
     ) -> Option<Parts> {
-        let whole = Some(ty.vector(ty.lanes() * u32::from(count))).filter(|_| ty.is_vector() && ty.bits() <= 128)?;
+        let (&address, others) = arguments.split_last().filter(|_| ty.is_vector() && ty.bits() <= 128)?;
+        let (vectors, lane) = self.group_arguments(others, grouping).unwrap_or((others, 0));
+        let wanted = if grouping == Grouping::OneLane { count as usize } else { 0 };
+        (vectors.len() == wanted && vectors.iter().all(|&each| self.builder.dag.ty(each) == ty)).then_some(())?;
+        if let Grouping::OneLane | Grouping::Replicated = grouping {
+            let each = (0..count).map(|index| {
+                let address = self.builder.dag.offset_address(address, (index * ty.lane().bytes()).into());
+                let value = self.builder.load(ty.lane(), address, MemOperand::aligned(1));
+                match vectors.get(index as usize) {
+                    Some(&old) => self.builder.dag.node_with(Opcode::InsertLane, ty, &[old, value], lane),
+                    None => self.builder.dag.node(Opcode::Splat, ty, &[value]),
+                }
+            });
+            return Some(each.collect());
+        }
+        let whole = ty.vector(ty.lanes() * count);
         let (all, dag) = (self.builder.load(whole, address, MemOperand::aligned(1)), &mut *self.builder.dag);
-        match is_interleaved {
-            true => deinterleave(dag, all, whole, ty),
-            false => {
-                Some((0..count.into()).map(|index: u32| dag.subvector(all, index * ty.lanes(), ty.lanes())).collect())
-            }
+        match grouping {
+            Grouping::Interleaved => deinterleave(dag, all, whole, ty),
+            _ => Some((0..count).map(|index| dag.subvector(all, index * ty.lanes(), ty.lanes())).collect()),
         }
     }
 
-    pub(super) fn store_group(&mut self, arguments: &[SDValue], is_interleaved: bool) -> Option<()> {
-        let (&address, vectors) = arguments.split_last().filter(|(_, vectors)| (2..=4).contains(&vectors.len()))?;
-        let ty = Some(self.builder.dag.ty(vectors[0])).filter(|ty| ty.is_vector() && ty.bits() <= 128)?;
-        vectors.iter().all(|&each| self.builder.dag.ty(each) == ty).then_some(())?;
-        let mixed = is_interleaved
-            .then(|| [interleave(self.builder.dag, vectors, ty.vector(ty.lanes() * vectors.len() as u32))]);
-        for (&value, index) in mixed.as_ref().map_or(vectors, |mixed| mixed).iter().zip(0..) {
-            let address = self.builder.dag.offset_address(address, index * u64::from(ty.bytes()));
+    pub(super) fn store_group(&mut self, arguments: &[SDValue], grouping: Grouping) -> Option<()> {
+        let (&address, others) = arguments.split_last()?;
+        let ((vectors, lane), dag) = (self.group_arguments(others, grouping)?, &mut *self.builder.dag);
+        let ty = dag.ty(vectors[0]);
+        let values = match grouping {
+            Grouping::Interleaved => vec![interleave(dag, vectors, ty.vector(ty.lanes() * vectors.len() as u32))],
+            Grouping::OneLane => vectors.iter().map(|&each| dag.extract_lane(each, lane)).collect(),
+            _ => vectors.to_vec(),
+        };
+        for (value, index) in values.into_iter().zip(0..) {
+            let offset = index * u64::from(self.builder.dag.ty(value).bytes());
+            let address = self.builder.dag.offset_address(address, offset);
             self.builder.store(value, address, MemOperand::aligned(1));
         }
         Some(())

@@ -86,12 +86,12 @@ pub fn vex_extension(
     encode(buffer, ty, marks, extension as u8, code(second), operand);
 }
 
-/// `vmovaps`, in whichever direction is shorter.
-pub fn vex_move(buffer: &mut CodeBuffer, ty: ValueType, target: Reg, source: Reg) {
+/// A move between registers, as a load or as a store, whichever is shorter.
+pub fn vex_move(buffer: &mut CodeBuffer, ty: ValueType, load: i128, store: i128, target: Reg, source: Reg) {
     if ty.bytes() < 64 && code(source) >= 8 && code(target) < 8 {
-        vex_unary(buffer, ty, 0x0f29, source, target.into());
+        vex_unary(buffer, ty, store, source, target.into());
     } else {
-        vex_unary(buffer, ty, 0x0f28, target, source.into());
+        vex_unary(buffer, ty, load, target, source.into());
     }
 }
 

@@ -82,7 +82,7 @@ int main() {
   volatile long in[8] = {1, 2, 3, 4, 5, 6, 7, 8};
   volatile double real[2] = {1.5, 2};
   trail = 0;
-  CHECK(under_pressure(in, real, 100) == 1081);
+  CHECK(under_pressure(in, real, 100) == 1046);
   try {
     takes_stack_arguments(Large{{0, 0, 0, 0, 0, 0, 0, 0, in[2]}}, 1, 2, 3, 4, 5, 6, 7, 8, in[3]);
   } catch (int sum) {

@@ -2,7 +2,7 @@
 define void @guarded() #0 {
   ret void
 }
-attributes #0 = { nounwind sspstrong }
+attributes #0 = { nounwind safestack }
 ;| seldag: error: hardening-attribute.ll:5:28: in function `guarded`: the attribute `sspstrong` is not supported
 ;| attributes #0 = { nounwind sspstrong }
 ;|                            ^
