@@ -31,7 +31,8 @@ mod bitcode;
 
 mod reader;
 
-mod rewrite;
+#[doc(hidden)]
+pub mod rewrite;
 
 pub mod combine;
 

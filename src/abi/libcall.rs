@@ -6,6 +6,11 @@ use crate::module::Module;
 
 include!(concat!(env!("OUT_DIR"), "/libcalls.rs"));
 
+/// Each operation with its `T` and `U`, and its function.
+pub fn libcalls() -> &'static [(Opcode, ValueType, ValueType, &'static str)] {
+    LIBCALLS
+}
+
 pub fn libcall_name(opcode: Opcode, ty: ValueType, from: ValueType) -> Option<&'static str> {
     LIBCALLS.iter().find(|row| (row.0, row.1, row.2) == (opcode, ty, from)).map(|row| row.3)
 }

@@ -10,7 +10,7 @@ mod soft_float;
 use smallvec::SmallVec;
 
 pub use assign::{Assigner, Location, Role};
-pub use libcall::{OUTLINE_ORDERINGS, declare_runtime, libcall_name};
+pub use libcall::{OUTLINE_ORDERINGS, declare_runtime, libcall_name, libcalls};
 pub use soft_float::{carrier, extended, extended_result, extended_slot, from_carrier, to_carrier};
 
 use crate::dag::{NodeFlags, Opcode, SDValue, SelectionDAG, ValueType};

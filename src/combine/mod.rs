@@ -9,9 +9,10 @@ mod memory;
 mod vector;
 
 use crate::dag::{NodeId, Opcode, SDValue, SelectionDAG, Walk};
+use crate::error::{Result, bail};
 use crate::isa::Legality;
 use crate::module::Module;
-use crate::rewrite::{Rewriter, rules};
+use crate::rewrite::{Ledger, Rewriter, rules};
 
 /// The combines that are written in Rust.
 #[derive(Clone, Copy)]
@@ -55,69 +56,82 @@ const HANDWRITTEN_NAMES: [&str; 17] = [
     "lane_of_built_vector",
 ];
 
-/// A value that equals the node being visited, and the combine that found it.
-type Found = Option<(SDValue, Handwritten)>;
+impl From<Handwritten> for usize {
+    fn from(rule: Handwritten) -> usize {
+        rules::RULE_NAMES.len() + rule as usize
+    }
+}
+
+/// A value that equals the node being visited.
+type Found = Option<SDValue>;
 
 /// Rewrites DAGs, and counts how often each rule fires.
 pub struct DAGCombiner {
     walk: Walk,
     forwarder: memory::Forwarder,
     merger: memory::StoreMerger,
-    /// The rules of the DSL, and then the handwritten ones.
-    fired: Vec<u64>,
+    ledger: Ledger,
 }
 
 impl Default for DAGCombiner {
     fn default() -> Self {
-        Self {
-            walk: Walk::default(),
-            forwarder: memory::Forwarder::default(),
-            merger: memory::StoreMerger::default(),
-            fired: vec![0; rules::RULE_NAMES.len() + HANDWRITTEN_NAMES.len()],
-        }
+        let (walk, forwarder, merger) = Default::default();
+        Self { walk, forwarder, merger, ledger: Ledger::new(Self::rule_names().count()) }
     }
 }
 
 impl DAGCombiner {
     /// Combines `dag`, whose symbols are those of `module`. If it `is_legalized`, only legal nodes are made.
     pub fn run(&mut self, dag: &mut SelectionDAG, module: &Module, legality: &Legality, is_legalized: bool) {
-        let mut cx = Rewriter { dag, legality, is_legalized };
-        self.rewrite_each_node(&mut cx);
-        let mut has_forwarded = false;
-        if !is_legalized {
-            self.forwarder.run(&mut cx, module, |rule| {
-                self.fired[rules::RULE_NAMES.len() + rule as usize] += 1;
-                has_forwarded |= matches!(rule, Handwritten::ForwardToLoad | Handwritten::LoadOfConstant);
-            });
+        let mut cx = Rewriter { dag, legality, ledger: &mut self.ledger, is_legalized };
+        rewrite_each_node(&mut self.walk, &mut cx);
+        if !is_legalized && self.forwarder.run(&mut cx, module) {
+            rewrite_each_node(&mut self.walk, &mut cx);
         }
-        if has_forwarded {
-            self.rewrite_each_node(&mut cx);
-        }
-        self.merger.run(&mut cx, &mut |rule| self.fired[rules::RULE_NAMES.len() + rule as usize] += 1);
+        self.merger.run(&mut cx);
     }
 
-    fn rewrite_each_node(&mut self, cx: &mut Rewriter<'_>) {
-        let (declared, handwritten) = self.fired.split_at_mut(rules::RULE_NAMES.len());
-        self.walk.start(cx.dag);
-        while let Some(node) = self.walk.next(cx.dag) {
-            if cx.dag.is_unused(node) {
-                cx.dag.remove(node);
-            } else if let Some(equal) = cx.dag.equivalent(node) {
-                let has_chain = cx.dag[node].opcode.accesses_memory();
-                cx.dag.replace_node(node, &[equal, equal.node().result(1)][..1 + usize::from(has_chain)]);
-            } else if let Some((value, rule)) = rules::combine(cx, node.value()) {
-                declared[rule] += 1;
-                cx.dag.replace_node(node, &[value]);
-            } else if let Some((value, rule)) = combine_by_hand(cx, node) {
-                handwritten[rule as usize] += 1;
-                cx.dag.replace_node(node, &[value]);
-            }
-        }
+    /// The rules of the DSL, and then the handwritten ones.
+    pub fn rule_names() -> impl Iterator<Item = &'static str> {
+        rules::RULE_NAMES.iter().chain(&HANDWRITTEN_NAMES).copied()
     }
 
     /// Every rule's name, with how often it has fired.
     pub fn rule_counts(&self) -> impl Iterator<Item = (&'static str, u64)> + '_ {
-        rules::RULE_NAMES.iter().chain(&HANDWRITTEN_NAMES).copied().zip(self.fired.iter().copied())
+        Self::rule_names().zip(self.ledger.counts.iter().copied())
+    }
+
+    /// Keeps the rule of that name from firing.
+    pub fn disable(&mut self, name: &str) -> Result<()> {
+        let Some(rule) = Self::rule_names().position(|known| known == name) else {
+            bail!("no combine is named `{name}`")
+        };
+        self.ledger.is_disabled[rule] = true;
+        Ok(())
+    }
+
+    /// Allows so many more rewrites, over all runs.
+    pub fn limit(&mut self, rewrites: u64) {
+        self.ledger.remaining = rewrites;
+    }
+
+    /// The rule that fired last, if any has since this was last asked.
+    pub fn take_last_rule(&mut self) -> Option<&'static str> {
+        Self::rule_names().nth(self.ledger.last.take()?)
+    }
+}
+
+fn rewrite_each_node(walk: &mut Walk, cx: &mut Rewriter<'_>) {
+    walk.start(cx.dag);
+    while let Some(node) = walk.next(cx.dag) {
+        if cx.dag.is_unused(node) {
+            cx.dag.remove(node);
+        } else if let Some(equal) = cx.dag.equivalent(node) {
+            let has_chain = cx.dag[node].opcode.accesses_memory();
+            cx.dag.replace_node(node, &[equal, equal.node().result(1)][..1 + usize::from(has_chain)]);
+        } else if let Some(value) = rules::combine(cx, node.value()).or_else(|| combine_by_hand(cx, node)) {
+            cx.dag.replace_node(node, &[value]);
+        }
     }
 }
 
@@ -140,14 +154,15 @@ fn combine_by_hand(cx: &mut Rewriter<'_>, node: NodeId) -> Found {
         }
         Opcode::ExtractElement | Opcode::Shuffle => memory::narrow_vector_load(cx, value),
         Opcode::InsertLane => vector::build_vector_of_inserts(cx, value),
-        Opcode::Phi => redundant_phi(cx.dag, value),
+        Opcode::Phi => redundant_phi(cx, value),
         _ => None,
     }
 }
 
 /// A phi of one value, and perhaps of itself, is that value.
-fn redundant_phi(dag: &SelectionDAG, phi: SDValue) -> Found {
-    let mut others = dag.operands(phi.node()).iter().copied().filter(|&operand| operand != phi);
+fn redundant_phi(cx: &mut Rewriter<'_>, phi: SDValue) -> Found {
+    let mut others = cx.dag.operands(phi.node()).iter().copied().filter(|&operand| operand != phi);
     let first = others.next()?;
-    others.all(|operand| operand == first).then_some((first, Handwritten::RedundantPhi))
+    others.all(|operand| operand == first).then_some(())?;
+    cx.ledger.fire(Handwritten::RedundantPhi).map(|()| first)
 }

@@ -74,6 +74,7 @@ impl SelectionDAG {
             };
         }
         let value = match node.opcode {
+            Opcode::Freeze if self[operand].opcode == Opcode::ConstantVector => return Some(operand),
             Opcode::ExtractLane => self.constant_lane(operand, node.immediate)?,
             Opcode::Bitcast if node.ty.lane_bits().is_multiple_of(8) && node.ty.lane_bits() <= 64 => {
                 let bytes = self.constant_bytes(operand)?;

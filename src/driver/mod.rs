@@ -15,6 +15,7 @@ pub use options::{Dumps, FileType, Options};
 pub use statistics::{Phase, Statistics};
 
 use crate::bitcode;
+use crate::combine::DAGCombiner;
 use crate::emit::{self, Compiled, Context};
 use crate::error::{Error, Result, bail};
 use crate::isa::{Features, Subtarget};
@@ -76,6 +77,7 @@ impl<'a> Subtargets<'a> {
 }
 
 fn compile_text(text: &[u8], options: &Options<'_>, mut statistics: Statistics) -> Result<Output> {
+    options.disabled_rules.iter().try_for_each(|name| DAGCombiner::default().disable(name))?;
     let mut module = ModuleText::scan(text)?;
     let target = Target::for_triple(options.triple.as_deref().or(module.triple.as_deref()))?;
     options.abi.iter().try_for_each(|abi| target.check_abi(abi))?;
@@ -147,7 +149,7 @@ fn run_jobs<'m, 'a: 'm, T: Send>(
 ) -> Result<Vec<Compiled<T>>> {
     let size = |job: &Job<'_, '_>| job.function.body.as_ref().map_or(0, ExactSizeIterator::len);
     let useful = (jobs.iter().map(size).sum::<usize>() / TEXT_PER_THREAD).clamp(1, jobs.len().max(1));
-    let threads = if useful == 1 {
+    let threads = if useful == 1 || options.combine_limit.is_some() {
         1
     } else {
         options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from).min(useful)

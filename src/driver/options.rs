@@ -43,6 +43,10 @@ pub struct Options<'a> {
     pub threads: Option<NonZeroUsize>,
     /// Runs the DAG verifier after each phase, and the allocation checker.
     pub verify: bool,
+    /// Stops combining after so many rewrites, counted through the module's functions in order.
+    pub combine_limit: Option<u64>,
+    /// The names of combines that must not fire.
+    pub disabled_rules: Vec<String>,
     pub dumps: Option<Dumps<'a>>,
 }
 
@@ -62,6 +66,8 @@ impl Default for Options<'_> {
             single_threaded: false,
             threads,
             verify: false,
+            combine_limit: None,
+            disabled_rules: Vec::new(),
             dumps: None,
         }
     }

@@ -49,7 +49,10 @@ impl<'m, 'a> Pipeline<'m, 'a> {
         context: Context<'m>,
         options: &'m Options<'m>,
     ) -> Self {
-        let (combiner, selector, machine, allocator, layout, emitter) = Default::default();
+        let (selector, machine, allocator, layout, emitter) = Default::default();
+        let mut combiner = DAGCombiner::default();
+        options.disabled_rules.iter().for_each(|name| _ = combiner.disable(name));
+        combiner.limit(options.combine_limit.unwrap_or(u64::MAX));
         Self {
             target,
             context,
@@ -72,6 +75,10 @@ impl<'m, 'a> Pipeline<'m, 'a> {
         let module = self.context.module;
         let blame = |error: Error| error.at(job.function.offset()).in_function(&module.symbols[symbol].name);
         self.run_phases(job).map_err(blame)?;
+        if let Some(rule) = self.options.combine_limit.and_then(|_| self.combiner.take_last_rule()) {
+            self.statistics.last_rewrite =
+                Some((rule, String::from_utf8_lossy(&module.symbols[symbol].name).into_owned()));
+        }
         let notes = Notes::new(&self.layout.code, &self.reader.dag.handlers, self.reader.subprogram.take());
         let mut all: SmallVec<_> = smallvec![Compiled { symbol, body: finish(self, symbol, &notes), notes }];
         for (symbol, listing) in std::mem::take(&mut self.machine.fragments) {
@@ -161,8 +168,16 @@ impl<'m, 'a> Pipeline<'m, 'a> {
         };
         self.dumps += 1;
         let subject = if is_machine { Subject::Machine(&self.machine) } else { Subject::Dag(&self.reader.dag) };
-        (dumps.receiver)(&Dump { context, function, number: job.number, step: self.dumps, stage, subject })
-            .map_err(|cause| Error::new(format!("cannot write a dump: {cause}")))?;
+        (dumps.receiver)(&Dump {
+            context,
+            subtarget: job.subtarget,
+            function,
+            number: job.number,
+            step: self.dumps,
+            stage,
+            subject,
+        })
+        .map_err(|cause| Error::new(format!("cannot write a dump: {cause}")))?;
         self.statistics.lap(Phase::Inspect);
         Ok(())
     }

@@ -51,11 +51,19 @@ pub struct Statistics {
     pub nodes: u64,
     /// How often each combine fired, by name, if it did.
     pub rules: BTreeMap<&'static str, u64>,
+    /// Under a combine limit: the last rule that fired, and its function.
+    pub last_rewrite: Option<(&'static str, String)>,
 }
 
 impl Statistics {
     pub(super) fn start() -> Self {
-        Self { times: Default::default(), last_lap: Instant::now(), nodes: 0, rules: BTreeMap::new() }
+        Self {
+            times: Default::default(),
+            last_lap: Instant::now(),
+            nodes: 0,
+            rules: BTreeMap::new(),
+            last_rewrite: None,
+        }
     }
 
     /// Charges the time since the last lap to `phase`.
@@ -68,6 +76,7 @@ impl Statistics {
     pub(super) fn add(&mut self, share: &Statistics) {
         self.times.iter_mut().zip(share.times).for_each(|(total, time)| *total += time);
         self.nodes += share.nodes;
+        self.last_rewrite.clone_from(&share.last_rewrite);
         share.rules.iter().for_each(|(name, count)| *self.rules.entry(name).or_default() += count);
         self.last_lap = Instant::now();
     }

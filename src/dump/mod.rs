@@ -6,8 +6,9 @@ mod machine;
 
 use crate::dag::SelectionDAG;
 use crate::emit::Context;
+use crate::isa::Subtarget;
 use crate::machine::MachineFunction;
-use crate::module::SymbolId;
+use crate::module::{Module, SymbolId};
 
 /// File systems allow 255 bytes, and the stage takes some.
 const MAX_NAME_BYTES: usize = 160;
@@ -21,6 +22,8 @@ pub(crate) enum Subject<'a> {
 /// One function, as one phase left it.
 pub struct Dump<'a> {
     pub(crate) context: Context<'a>,
+    /// The target, with the features that the function has.
+    pub subtarget: &'a Subtarget,
     pub(crate) function: SymbolId,
     /// The function's place among the module's definitions.
     pub(crate) number: usize,
@@ -34,6 +37,11 @@ pub struct Dump<'a> {
 impl Dump<'_> {
     pub fn function_name(&self) -> String {
         String::from_utf8_lossy(&self.context.module.symbols[self.function].name).into_owned()
+    }
+
+    /// What the symbols in the DAG stand for.
+    pub fn module(&self) -> &Module {
+        self.context.module
     }
 
     /// The DAG, at the stages before selection.

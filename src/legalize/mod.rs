@@ -29,7 +29,7 @@ use crate::dag::{FrameSlot, NodeId, Opcode, OpcodeInfo, SDValue, SelectionDAG, V
 use crate::error::{Error, Result};
 use crate::isa::{Action, Legality, Subtarget, TypeAction};
 use crate::module::Module;
-use crate::rewrite::{Rewriter, rules};
+use crate::rewrite::{Ledger, Rewriter, rules};
 
 /// A target's own `expand` rules, for table entries that say `custom`.
 pub type CustomRules = fn(&mut Rewriter<'_>, SDValue) -> Option<SDValue>;
@@ -40,6 +40,7 @@ struct Legalizer<'a> {
     subtarget: &'a Subtarget,
     module: &'a Module,
     custom: CustomRules,
+    ledger: Ledger,
     /// Phis of illegal types, with the phis of their registers, which get their operands last.
     split_phis: Vec<(NodeId, Parts)>,
     extended_slot: Option<FrameSlot>,
@@ -55,6 +56,7 @@ pub fn legalize(dag: &mut SelectionDAG, subtarget: &Subtarget, module: &Module, 
         subtarget,
         module,
         custom,
+        ledger: Ledger::new(0),
         split_phis: Vec::new(),
         extended_slot: None,
     };
@@ -182,7 +184,7 @@ impl Legalizer<'_> {
     }
 
     fn rewriter(&mut self) -> Rewriter<'_> {
-        Rewriter { dag: self.dag, legality: self.legality, is_legalized: false }
+        Rewriter { dag: self.dag, legality: self.legality, ledger: &mut self.ledger, is_legalized: false }
     }
 
     fn expand(&mut self, value: SDValue) -> Option<SDValue> {

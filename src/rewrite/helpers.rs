@@ -24,6 +24,10 @@ pub fn is_int(ty: ValueType) -> bool {
     ty.is_int()
 }
 
+pub fn is_word(ty: ValueType) -> bool {
+    matches!(ty.lane_bits(), 8 | 16 | 32 | 64)
+}
+
 pub fn int_type(shape: ValueType, bits: i128) -> ValueType {
     shape.with_lane(ValueType::int(bits as u32))
 }

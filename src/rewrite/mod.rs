@@ -2,6 +2,9 @@
 
 mod division;
 pub mod helpers;
+mod ledger;
+
+pub use ledger::Ledger;
 
 use crate::dag::{Opcode, SelectionDAG, ValueType};
 use crate::isa::Legality;
@@ -10,6 +13,8 @@ use crate::isa::Legality;
 pub struct Rewriter<'a> {
     pub dag: &'a mut SelectionDAG,
     pub legality: &'a Legality,
+    /// Only combines are entered in it.
+    pub ledger: &'a mut Ledger,
     /// The legalizer has run, and will not run again.
     pub is_legalized: bool,
 }

@@ -2,6 +2,8 @@
 //! - all its users are in or under a block that runs less often, so it sinks there;
 //! - it is a step of an induction variable, and waits until the old value is no longer needed, so
 //!   that both can share a register.
+//!
+//! No later phase relies on poison, so each `freeze` of a computed value goes.
 
 use crate::dag::{Block, NodeId, Opcode, OpcodeInfo, SelectionDAG};
 
@@ -17,7 +19,13 @@ pub fn schedule(dag: &mut SelectionDAG) {
         let mut node = dag.previous(dag.last_node(block));
         while node != entry {
             let previous = dag.previous(node);
-            if dag[node].opcode.is(OpcodeInfo::LANEWISE) && dag.use_count(node.value()) <= MAX_USERS {
+            if let Some(&[value]) = dag.matching(node.value(), Opcode::Freeze)
+                && !dag[value].is_leaf()
+            {
+                if dag.use_count(node.value()) > 0 {
+                    dag.replace_node(node, &[value]);
+                }
+            } else if dag[node].opcode.is(OpcodeInfo::LANEWISE) && dag.use_count(node.value()) <= MAX_USERS {
                 if let Some(place) = sinking_place(dag, node) {
                     dag.move_before(node, place);
                 } else if let Some(place) = place_for_step(dag, node) {

@@ -1,10 +1,15 @@
 //! The compiler of seldag's description language; `docs/dsl.md` is its reference.
 //!
 //! A description goes through three stages: `syntax` turns files into items, `model` resolves the
-//! declarations, and `generate` type-checks the rules while it writes them as Rust.
+//! declarations, and `generate` type-checks the rules while it writes them as Rust. `meaning` evaluates
+//! nodes as the description defines them, and `prove` checks the rules against that.
 
 mod generate;
+#[cfg(feature = "meanings")]
+pub mod meaning;
 mod model;
+#[cfg(feature = "meanings")]
+pub mod prove;
 mod source;
 mod syntax;
 mod table;
@@ -18,6 +23,8 @@ pub use source::Error;
 pub struct Description {
     model: model::Model,
     rust: Vec<RustFile>,
+    #[cfg_attr(not(feature = "meanings"), allow(dead_code, reason = "only proofs name places"))]
+    sources: source::Sources,
 }
 
 impl Description {
@@ -31,7 +38,7 @@ impl Description {
             Ok((model, rust))
         });
         match compiled {
-            Ok((model, rust)) => Ok(Self { model, rust }),
+            Ok((model, rust)) => Ok(Self { model, rust, sources }),
             Err(fault) => Err(sources.render(&fault)),
         }
     }

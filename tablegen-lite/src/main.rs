@@ -1,12 +1,14 @@
-//! The `tablegen-lite` program: checks a description, or prints its legality table.
+//! The `tablegen-lite` program: checks a description, proves its rules, or prints its legality table.
 
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
 use tablegen_lite::Description;
+use tablegen_lite::prove::Settings;
 
 const USAGE: &str = "usage: tablegen-lite check FILE
+       tablegen-lite verify FILE [--quick] [--only=RULE]
        tablegen-lite legality FILE [-mcpu=CPU] [-mattr=+a,-b]";
 
 fn run() -> Result<String, Box<dyn std::error::Error>> {
@@ -14,6 +16,8 @@ fn run() -> Result<String, Box<dyn std::error::Error>> {
     options.long_only(true);
     options.optopt("", "mcpu", "the CPU whose features to start from", "CPU");
     options.optmulti("", "mattr", "features to add or remove", "+a,-b");
+    options.optflag("", "quick", "prove rules at the widths of registers and a few others, not at all");
+    options.optopt("", "only", "prove the rules whose name or place holds this", "RULE");
     options.optflag("h", "help", "print this help");
     let matches = options.parse(std::env::args_os().skip(1))?;
     if matches.opt_present("help") {
@@ -23,6 +27,11 @@ fn run() -> Result<String, Box<dyn std::error::Error>> {
         [command, file] if command == "check" => {
             Description::load(Path::new(file))?;
             Ok(format!("{file}: ok\n"))
+        }
+        [command, file] if command == "verify" => {
+            let settings = Settings { is_quick: matches.opt_present("quick"), only: matches.opt_str("only") };
+            let report = Description::load(Path::new(file))?.verify(&settings)?;
+            if report.wrong().next().is_some() { Err(report.to_string().into()) } else { Ok(report.to_string()) }
         }
         [command, file] if command == "legality" => {
             let lists = matches.opt_strs("mattr");

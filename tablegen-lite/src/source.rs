@@ -70,6 +70,12 @@ impl Sources {
         &self.files[file].1
     }
 
+    /// `path:line`
+    #[cfg(feature = "meanings")]
+    pub fn place(&self, span: Span) -> String {
+        format!("{}:{}", self.path(span.file).display(), 1 + self.text(span.file)[..span.start].matches('\n').count())
+    }
+
     pub fn render(&self, fault: &Fault) -> Error {
         let Span { file, start, end } = fault.span;
         let path = self.path(file).display().to_string();

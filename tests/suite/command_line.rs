@@ -72,7 +72,7 @@ fn bad_options_are_named(scratch: &Scratch) -> Outcome {
 fn a_failure_leaves_the_output_alone(scratch: &Scratch) -> Outcome {
     let output = scratch.file("out.s", "precious");
     for broken in
-        ["define void @late() {\n  frob\n}", "define void @late() {\n  call void asm \"nop\", \"\"()\n  ret void\n}"]
+        ["define void @late() {\n  frob\n}", "define void @late() {\n  call void asm \"frob\", \"\"()\n  ret void\n}"]
     {
         let message = failure(seldag(&["-o"]).arg(&output).arg(scratch.file("in.ll", format!("{POPCOUNT}{broken}"))));
         assert!(message.contains("in.ll:7:") && message.contains("`late`"), "{message}");

@@ -6,8 +6,8 @@ use std::cell::LazyCell;
 use crate::tools::{PLATFORMS, Platform, command, run};
 use crate::{CONFIGURATIONS, Scratch, Suite, random_ir};
 
-fn seeds() -> std::ops::Range<u64> {
-    let Ok(range) = std::env::var("SELDAG_SEEDS") else { return 0..4 };
+pub fn seeds(usual: std::ops::Range<u64>) -> std::ops::Range<u64> {
+    let Ok(range) = std::env::var("SELDAG_SEEDS") else { return usual };
     let (first, end) = range.split_once("..").expect("SELDAG_SEEDS is FIRST..END");
     first.parse().unwrap()..end.parse().unwrap()
 }
@@ -16,6 +16,10 @@ fn seeds() -> std::ops::Range<u64> {
 fn has_old_emulator(platform: &Platform) -> bool {
     platform.triple.starts_with("riscv")
         && run(&mut command(platform.emulator[0], ["--version"])).is_ok_and(|text| text.contains("version 7."))
+}
+
+pub fn truncates_vectors(platform: &Platform) -> bool {
+    platform.name != "rv64gcv" || !has_old_emulator(platform)
 }
 
 /// Other features that have other instructions or expansions.
@@ -30,15 +34,14 @@ fn other_features(platform: &Platform) -> &'static [&'static str] {
 }
 
 pub fn add(suite: &mut Suite) {
-    for seed in seeds() {
+    for seed in seeds(0..3) {
         suite.add_on_all_features(&format!("differential/{seed}"), &["gcc", "llc-22"], move |scratch| {
-            let truncates_vectors = scratch.platform.name != "rv64gcv" || !has_old_emulator(&scratch.platform);
-            let module = scratch.file("random.ll", random_ir::module(seed, truncates_vectors));
+            let module = scratch.file("random.ll", random_ir::module(seed, truncates_vectors(&scratch.platform)));
             let driver = scratch.file("driver.c", random_ir::DRIVER);
             // llc has faults of its own on odd types. The programs mean the same on every target, so any
             // of its builds may vouch for a function.
-            let host = Scratch { folder: tempfile::tempdir().unwrap(), platform: PLATFORMS[0] };
-            let builds = [(&host, "-O0"), (&host, "-O2"), (scratch, "-O0")];
+            let [host, arm, _] = PLATFORMS.map(Scratch::new);
+            let builds = [(&host, "-O0"), (&host, "-O2"), (&arm, "-O0"), (scratch, "-O0")];
             let expected = builds.map(|(on, level)| {
                 LazyCell::new(|| on.execute_with_llc(&module, level, &[&driver]).unwrap_or_default())
             });

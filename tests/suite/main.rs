@@ -13,15 +13,19 @@ mod encodings;
 mod figures;
 mod files;
 mod folds;
+mod generators;
 mod input;
+mod interpreter;
 mod intrinsics;
 mod large;
 mod legality;
 mod linking;
+mod phases;
 #[path = "../support/programs.rs"]
 mod programs;
 mod random_ir;
 mod real_programs;
+mod rules;
 #[path = "../support/tools.rs"]
 mod tools;
 
@@ -37,6 +41,10 @@ pub struct Scratch {
 }
 
 impl Scratch {
+    pub fn new(platform: Platform) -> Self {
+        Self { folder: tempfile::tempdir().unwrap(), platform }
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -136,7 +144,7 @@ impl Suite {
         let has_processor =
             !platform.emulator.is_empty() || platform.is_native() || platform.avx512_emulator().is_some();
         let is_ready = needs.iter().all(|&tool| if tool == "gcc" { can_run } else { is_installed(tool) });
-        let trial = Trial::test(name, move || Ok(test(&Scratch { folder: tempfile::tempdir()?, platform })?));
+        let trial = Trial::test(name, move || Ok(test(&Scratch::new(platform))?));
         let lacks_tools = !is_ready && std::env::var_os("SELDAG_REQUIRE_TOOLS").is_none();
         self.0.push(trial.with_ignored_flag(lacks_tools || needs.contains(&"gcc") && !has_processor));
     }
@@ -156,7 +164,10 @@ pub fn expect_contents(path: &Path, contents: &str) -> Outcome {
 fn main() {
     let mut suite = Suite::default();
     for add in [
+        rules::add,
         real_programs::add,
+        phases::add,
+        generators::add,
         differential::add,
         calls::add,
         large::add,

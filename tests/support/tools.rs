@@ -136,6 +136,14 @@ impl Platform {
         command
     }
 
+    /// The library's options for this platform.
+    pub fn options(&self) -> seldag::Options<'static> {
+        let (cpu, features) = (self.features.strip_prefix("-mcpu="), self.features.strip_prefix("-mattr="));
+        let (triple, cpu, features) =
+            (Some(self.triple.into()), cpu.map(str::to_owned), features.unwrap_or_default().into());
+        seldag::Options { triple, cpu, features, verify: true, ..Default::default() }
+    }
+
     /// llc, making a position-independent object.
     pub fn llc(&self, level: &str) -> Command {
         command("llc-22", [level, "-filetype=obj", "-relocation-model=pic", "-mtriple", self.triple, self.features])

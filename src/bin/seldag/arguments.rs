@@ -44,6 +44,8 @@ fn table() -> getopts::Options {
     table.optmulti("", "dot", "write a Graphviz file for each function and phase", "DIR");
     table.optmulti("", "only", "restrict --dot to one function", "FUNCTION");
     table.optflagmulti("", "verify", "check the DAG after each phase, and the register allocation");
+    table.optmulti("", "combine-limit", "stop combining after so many rewrites, and name the last", "N");
+    table.optmulti("", "disable-rule", "keep these combines from firing", "NAME,...");
     table.optflagmulti("", "disable-verify", "accepted as llc's; input is always checked");
     table.optflagmulti("", "time-passes", "print the time of each phase");
     table.optmulti("", "stats-json", "write times, node count and rule counts", "FILE");
@@ -119,6 +121,15 @@ pub fn parse(arguments: impl Iterator<Item = OsString>) -> Result<Command, Strin
             .map(|count| count.parse().map_err(|_| format!("--threads is a number from 1 up, not `{count}`")))
             .transpose()?,
         verify: matches.opt_present("verify"),
+        combine_limit: last("combine-limit")
+            .map(|count| count.parse().map_err(|_| format!("--combine-limit is a number, not `{count}`")))
+            .transpose()?,
+        disabled_rules: matches
+            .opt_strs("disable-rule")
+            .iter()
+            .flat_map(|list| list.split(','))
+            .map(str::to_owned)
+            .collect(),
         dumps: None,
     };
     let extension = match options.file_type {

@@ -5,6 +5,8 @@ use std::io::{self, Read, Write};
 use std::ops::Deref;
 use std::path::Path;
 
+use nix::sys::signal::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ, SigSet, SigmaskHow};
+
 pub type Text = Box<dyn Deref<Target = [u8]>>;
 
 fn read_all(mut source: impl Read) -> io::Result<Text> {
@@ -38,13 +40,22 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
         return fs::write(path, bytes);
     }
     let path = if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+    // An interrupt waits until the new file is in place or gone.
+    let before =
+        SigSet::from_iter([SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ]).thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+    let written = write_beside(&path, bytes, existing);
+    before.thread_set_mask()?;
+    written
+}
+
+fn write_beside(path: &Path, bytes: &[u8], existing: Option<fs::Metadata>) -> io::Result<()> {
     // Made as any new file is, so that the umask decides its permissions.
     let mut file = tempfile::Builder::new()
         .prefix(".seldag")
-        .make_in(path.parent().unwrap_or(&path), |name| File::create_new(name))?;
+        .make_in(path.parent().unwrap_or(path), |name| File::create_new(name))?;
     file.write_all(bytes)?;
     existing.map_or(Ok(()), |metadata| file.as_file().set_permissions(metadata.permissions()))?;
-    file.persist(&path).map(drop).map_err(|failure| failure.error)
+    file.persist(path).map(drop).map_err(|failure| failure.error)
 }
 
 pub fn write(path: &Path, bytes: &[u8]) -> Result<(), String> {

@@ -33,6 +33,13 @@ fn compile(request: Request) -> Result<(), String> {
     if let Some(path) = &request.output {
         files::write(path, &output.bytes)?;
     }
+    if let Some((rule, function)) = &output.statistics.last_rewrite {
+        let count: u64 = output.statistics.rules.values().sum();
+        _ = writeln!(
+            std::io::stderr(),
+            "seldag: the last rewrite, number {count}, is `{rule}` in function `{function}`"
+        );
+    }
     if request.time_passes {
         _ = std::io::stderr().write_all(output.statistics.table().as_bytes());
     }

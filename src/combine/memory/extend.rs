@@ -35,12 +35,13 @@ pub fn extend_load(cx: &mut Rewriter<'_>, extension: SDValue) -> Found {
     {
         return None;
     }
+    cx.ledger.fire(Handwritten::ExtendLoad)?;
     let wide = reload(cx.dag, narrow.node(), Load { ty, extension: Some((kind, load.memory_type())), ..load }, 0);
     if is_shared {
         let truncated = cx.dag.node(Opcode::Trunc, load.ty, &[wide]);
         cx.dag.replace_node(narrow.node(), &[truncated]);
     }
-    Some((wide, Handwritten::ExtendLoad))
+    Some(wide)
 }
 
 /// The masked load that makes `value`, if nothing else needs that value and it may be changed.
@@ -68,13 +69,11 @@ pub fn extend_masked_load(cx: &mut Rewriter<'_>, extension: SDValue) -> Found {
     {
         return None;
     }
+    cx.ledger.fire(Handwritten::ExtendMaskedLoad)?;
     cx.dag.insert_before(narrow.node());
     let passthrough = cx.dag.node(kind.opcode(), ty, &[passthrough]);
     let load = Load { ty, extension: Some((kind, load.ty)), ..load };
-    Some((
-        replace_masked_load(cx, narrow.node(), MaskedLoad { load, mask, passthrough }),
-        Handwritten::ExtendMaskedLoad,
-    ))
+    Some(replace_masked_load(cx, narrow.node(), MaskedLoad { load, mask, passthrough }))
 }
 
 /// `sext_inreg`, or an `and` with a low mask, of an extending masked load changes the kind of its
@@ -93,13 +92,11 @@ pub fn extend_masked_load_in_register(cx: &mut Rewriter<'_>, root: SDValue) -> F
     if !is_from_memory_type || !has_form(cx, kind.masked_load_opcode(), node.ty, memory_type) {
         return None;
     }
+    cx.ledger.fire(Handwritten::ExtendMaskedLoadInRegister)?;
     let mut operands = cx.dag.operands(root.node()).to_vec();
     operands[0] = passthrough;
     cx.dag.insert_before(loaded.node());
     let passthrough = cx.dag.node_with(node.opcode, node.ty, &operands, node.immediate);
     let load = Load { extension: Some((kind, memory_type)), ..load };
-    Some((
-        replace_masked_load(cx, loaded.node(), MaskedLoad { load, mask, passthrough }),
-        Handwritten::ExtendMaskedLoadInRegister,
-    ))
+    Some(replace_masked_load(cx, loaded.node(), MaskedLoad { load, mask, passthrough }))
 }

@@ -15,7 +15,7 @@ use crate::combine::Handwritten;
 use crate::dag::{Block, NodeId, Opcode, SDValue, SelectionDAG, ValueType, low_mask};
 use crate::isa::Legality;
 use crate::module::Module;
-use crate::rewrite::Rewriter;
+use crate::rewrite::{Ledger, Rewriter};
 
 /// How many stores are watched for being overwritten.
 const MAX_UNREAD: usize = 32;
@@ -37,32 +37,35 @@ pub struct Forwarder {
     at_exits: Vec<Fact>,
 }
 
-struct Pass<'a, F> {
+struct Pass<'a> {
     dag: &'a mut SelectionDAG,
     legality: &'a Legality,
     module: &'a Module,
     known: &'a mut KnownMemory,
     unread: &'a mut Vec<Unread>,
-    fired: F,
+    ledger: &'a mut Ledger,
+    has_forwarded: &'a mut bool,
 }
 
 impl Forwarder {
-    /// The DAG must not be legalized yet.
-    pub(in crate::combine) fn run(
-        &mut self,
-        cx: &mut Rewriter<'_>,
-        module: &Module,
-        mut fired: impl FnMut(Handwritten),
-    ) {
-        let (dag, legality) = (&mut *cx.dag, cx.legality);
+    /// The DAG must not be legalized yet. Returns whether any load got a value.
+    pub(in crate::combine) fn run(&mut self, cx: &mut Rewriter<'_>, module: &Module) -> bool {
+        let (dag, legality, mut has_forwarded) = (&mut *cx.dag, cx.legality, false);
         self.exits.clear();
         self.at_exits.clear();
         for index in 0..dag.blocks().len() {
             let block = dag.blocks()[index];
             self.enter(dag, block);
             let (mut node, end) = (dag.next(dag.entry_token(block).node()), dag.last_node(block));
-            let mut pass =
-                Pass { dag, legality, module, known: &mut self.known, unread: &mut self.unread, fired: &mut fired };
+            let mut pass = Pass {
+                dag,
+                legality,
+                module,
+                known: &mut self.known,
+                unread: &mut self.unread,
+                ledger: cx.ledger,
+                has_forwarded: &mut has_forwarded,
+            };
             while node != end {
                 // A later node can die with a phi, and still leads on to the rest.
                 if !pass.dag[node].is_dead() {
@@ -76,6 +79,7 @@ impl Forwarder {
             self.exits.push(self.at_exits.len()..self.at_exits.len() + self.known.facts.len());
             self.at_exits.extend_from_slice(&self.known.facts);
         }
+        has_forwarded
     }
 
     fn enter(&mut self, dag: &SelectionDAG, block: Block) {
@@ -91,7 +95,7 @@ impl Forwarder {
     }
 }
 
-impl<F: FnMut(Handwritten)> Pass<'_, F> {
+impl Pass<'_> {
     #[inline]
     fn visit(&mut self, node: NodeId) {
         match Effect::of(self.dag, node) {
@@ -120,9 +124,8 @@ impl<F: FnMut(Handwritten)> Pass<'_, F> {
         self.unread.retain_mut(|store| {
             let Some(bytes) = store.span.overlap(&span) else { return true };
             store.surviving &= !(low_mask(bytes.len() as u32) << bytes.start);
-            if store.surviving == 0 {
+            if store.surviving == 0 && self.ledger.fire(Handwritten::OverwrittenStore).is_some() {
                 remove_store(self.dag, store.node);
-                (self.fired)(Handwritten::OverwrittenStore);
             }
             store.surviving != 0
         });
@@ -141,10 +144,11 @@ impl<F: FnMut(Handwritten)> Pass<'_, F> {
                 .value(&span, ty, self.dag, self.legality, self.module)
                 .map(|value| (value, Handwritten::ForwardToLoad)),
         };
-        if let Some((value, rule)) = found {
+        if let Some((value, _)) = found.filter(|&(_, rule)| self.ledger.fire(rule).is_some()) {
             let value = load.extension.map_or(value, |(kind, _)| self.dag.node(kind.opcode(), load.ty, &[value]));
             self.dag.replace_node(node, &[value]);
-            return (self.fired)(rule);
+            *self.has_forwarded = true;
+            return;
         }
         self.read(&span);
         if is_whole_bytes(ty) && (load.extension.is_none() || !ty.is_vector()) {
@@ -168,9 +172,11 @@ impl<F: FnMut(Handwritten)> Pass<'_, F> {
         let Some(store) = self.dag.as_store(node) else { return };
         let is_low_bytes = is_whole_bytes(store.memory_type)
             && (self.dag[node].opcode == Opcode::Store || !store.memory_type.is_vector());
-        if is_low_bytes && self.known.holds(&span, store.value, self.dag) {
-            remove_store(self.dag, node);
-            return (self.fired)(Handwritten::StoreOfKnownValue);
+        if is_low_bytes
+            && self.known.holds(&span, store.value, self.dag)
+            && self.ledger.fire(Handwritten::StoreOfKnownValue).is_some()
+        {
+            return remove_store(self.dag, node);
         }
         self.write(span, is_low_bytes.then(|| Fact::of_store(span, store.value, self.dag, self.module)));
         if self.unread.len() == MAX_UNREAD {

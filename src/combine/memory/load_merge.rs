@@ -107,6 +107,7 @@ fn merge_traced_loads(cx: &mut Rewriter<'_>, root: SDValue) -> Found {
     loads.dedup();
     let low = dag.as_load(lowest.0).filter(|low| loads.len() > 1 && cx.legality.allows_access(narrow, low.memory))?;
     let place = meeting_place(dag, root.node(), &loads, &whole)?;
+    cx.ledger.fire(Handwritten::MergeLoads)?;
 
     let dag = &mut *cx.dag;
     let mut chains: SmallVec<[SDValue; 8]> = loads.iter().map(|load| dag.operand(load.value(), 0)).collect();
@@ -120,5 +121,5 @@ fn merge_traced_loads(cx: &mut Rewriter<'_>, root: SDValue) -> Found {
     dag.insert_before(root.node());
     let value = reversal.map_or(load.value(), |reversal| reversal.apply(dag, load.value()));
     let wide = dag.resize(Opcode::Zext, value, ty);
-    Some((dag.binary_constant(Opcode::Shl, wide, 8 * first as i128), Handwritten::MergeLoads))
+    Some(dag.binary_constant(Opcode::Shl, wide, 8 * first as i128))
 }

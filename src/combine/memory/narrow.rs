@@ -61,7 +61,8 @@ fn load_field(cx: &mut Rewriter<'_>, loaded: SDValue, shift: u64, bits: u32, ext
     .then_some(())?;
     let ty = if extension.is_some() { load.ty } else { narrow };
     let load = Load { ty, extension: extension.map(|kind| (kind, narrow)), ..load };
-    Some((reload(cx.dag, loaded.node(), load, shift / 8), Handwritten::NarrowScalarLoad))
+    cx.ledger.fire(Handwritten::NarrowScalarLoad)?;
+    Some(reload(cx.dag, loaded.node(), load, shift / 8))
 }
 
 /// A store of a truncation becomes a truncating store.
@@ -71,7 +72,8 @@ pub fn truncate_in_store(cx: &mut Rewriter<'_>, root: SDValue) -> Found {
     let &[value] = cx.dag.matching(narrow, Opcode::Trunc).filter(|_| cx.dag.has_one_use(narrow))? else { return None };
     let store = cx.dag.as_store(root.node()).filter(|store| store.memory.is_plain())?;
     cx.legality.is_legal_from(Opcode::TruncStore, cx.dag.ty(value), store.memory_type).then_some(())?;
-    Some((cx.dag.store(Store { value, ..store }), Handwritten::TruncateInStore))
+    cx.ledger.fire(Handwritten::TruncateInStore)?;
+    Some(cx.dag.store(Store { value, ..store }))
 }
 
 /// A lane, a run of lanes, or a lane at a variable index of a loaded vector.
@@ -86,10 +88,8 @@ pub fn narrow_vector_load(cx: &mut Rewriter<'_>, root: SDValue) -> Found {
         _ => return narrow_to_variable_lane(cx, root, load),
     };
     can_load(cx, &load, node.ty, first * lane_bytes).then_some(())?;
-    Some((
-        reload(cx.dag, vector.node(), Load { ty: node.ty, ..load }, first * lane_bytes),
-        Handwritten::NarrowVectorLoad,
-    ))
+    cx.ledger.fire(Handwritten::NarrowVectorLoad)?;
+    Some(reload(cx.dag, vector.node(), Load { ty: node.ty, ..load }, first * lane_bytes))
 }
 
 fn narrow_to_variable_lane(cx: &mut Rewriter<'_>, root: SDValue, load: Load) -> Found {
@@ -105,19 +105,19 @@ fn narrow_to_variable_lane(cx: &mut Rewriter<'_>, root: SDValue, load: Load) -> 
         } else {
             dag.dominates(dag[index].block, dag[vector].block)
         };
-    if is_earlier {
-        dag.insert_before(vector.node());
-    } else {
+    if !is_earlier {
         let mut between =
             std::iter::successors(Some(dag.next(vector.node())), |&node| Some(dag.next(node))).take(MAX_DISTANCE);
         let is_barrier = |node: crate::dag::NodeId| dag[node].is_pinned() || dag[node].opcode == Opcode::TokenFactor;
         between.find(|&node| node == root.node() || is_barrier(node)).filter(|&node| node == root.node())?;
     }
+    cx.ledger.fire(Handwritten::NarrowVectorLoad)?;
+    dag.insert_before(if is_earlier { vector } else { root }.node());
     let offset = dag.lane_offset(index, load.ty);
     let address = dag.index_pointer(load.address, offset);
     let node = dag.load(Load { address, ty, memory: load.memory.offset_by(lane_bytes), ..load });
     dag.replace_all_uses(vector.node().result(1), node.result(1));
-    Some((node.value(), Handwritten::NarrowVectorLoad))
+    Some(node.value())
 }
 
 /// How many nodes a load may move down past.

@@ -87,7 +87,7 @@ fn content_of(dag: &SelectionDAG, store: &Store, earlier: &[NodeId]) -> Content 
 }
 
 impl StoreMerger {
-    pub(in crate::combine) fn run(&mut self, cx: &mut Rewriter<'_>, fired: &mut impl FnMut(Handwritten)) {
+    pub(in crate::combine) fn run(&mut self, cx: &mut Rewriter<'_>) {
         for index in 0..cx.dag.blocks().len() {
             let entry = cx.dag.entry_token(cx.dag.blocks()[index]).node();
             let (mut node, mut candidates, mut is_numbered) = (cx.dag.next(entry), 0, false);
@@ -112,7 +112,7 @@ impl StoreMerger {
                         if !std::mem::replace(&mut is_numbered, true) {
                             cx.dag.renumber(cx.dag[entry].block);
                         }
-                        self.merge_window(cx, fired);
+                        self.merge_window(cx);
                     }
                     self.nodes.clear();
                 }
@@ -131,7 +131,7 @@ impl StoreMerger {
         }
     }
 
-    fn merge_window(&mut self, cx: &mut Rewriter<'_>, fired: &mut impl FnMut(Handwritten)) {
+    fn merge_window(&mut self, cx: &mut Rewriter<'_>) {
         self.read_window(cx.dag);
         let mut sorted = std::mem::take(&mut self.sorted);
         sorted.clear();
@@ -143,7 +143,7 @@ impl StoreMerger {
         while rest.len() > 1 {
             let merged = cx.legality.raw_types().find_map(|ty| {
                 let group = self.group(rest, ty)?;
-                self.merge(cx, group, ty).inspect(|&rule| fired(rule)).map(|_| group.len())
+                self.merge(cx, group, ty).map(|()| group.len())
             });
             rest = &rest[merged.unwrap_or(1)..];
         }
@@ -163,7 +163,7 @@ impl StoreMerger {
         (count > 1 && size == ty.bytes()).then(|| &stores[..count])
     }
 
-    fn merge(&mut self, cx: &mut Rewriter<'_>, group: &[usize], ty: ValueType) -> Option<Handwritten> {
+    fn merge(&mut self, cx: &mut Rewriter<'_>, group: &[usize], ty: ValueType) -> Option<()> {
         let lowest =
             cx.dag.as_store(self.window[group[0]].node).filter(|store| cx.legality.allows_access(ty, store.memory))?;
         let last = *group.iter().max()?;
@@ -179,25 +179,30 @@ impl StoreMerger {
         if !group.iter().chain(&loads).all(|&place| self.can_sink(cx.dag, place, last, group)) {
             return None;
         }
+        cx.ledger.fire(match source {
+            Source::Constant(_) => Handwritten::MergeStoresOfConstants,
+            Source::Piece(_) => Handwritten::MergeStoresOfPieces,
+            Source::Load(_) => Handwritten::MergeStoresOfLoads,
+        })?;
 
         let dag = &mut *cx.dag;
         let last_node = self.window[last].node;
         dag.insert_before(last_node);
         let mut chain = self.detach(dag, group, &loads, last);
-        let (value, also_reads, rule) = match source {
-            Source::Constant(bytes) => (dag.constant_from_bytes(ty, &bytes), None, Handwritten::MergeStoresOfConstants),
+        let (value, also_reads) = match source {
+            Source::Constant(bytes) => (dag.constant_from_bytes(ty, &bytes), None),
             Source::Piece(piece) => {
                 // Lanes stay lanes, and are stored from their own register.
                 let from = dag.ty(piece.source);
                 let is_lanes = from.is_vector() && reversal.is_none() && from.lane().bytes() < ty.bytes();
                 let ty = if is_lanes && !cx.is_legalized { from.vector(ty.bits() / from.lane_bits()) } else { ty };
-                (piece.cut(dag, ty), None, Handwritten::MergeStoresOfPieces)
+                (piece.cut(dag, ty), None)
             }
             Source::Load(first) => {
                 let narrow = dag.as_load(self.window[first].node)?;
                 let load = dag.load(Load::new(chain, narrow.address, ty, narrow.memory));
                 chain = load.result(1);
-                (load.value(), Some(self.window[first].span.part(0, ty.bytes())), Handwritten::MergeStoresOfLoads)
+                (load.value(), Some(self.window[first].span.part(0, ty.bytes())))
             }
         };
         let value = reversal.map_or(value, |reversal| reversal.apply(dag, value));
@@ -208,7 +213,7 @@ impl StoreMerger {
         }
         group.iter().chain(&loads).for_each(|&place| self.window[place].content = Content::Gone);
         self.window[last] = Access { node: store.node(), span, content: Content::Other, also_reads };
-        Some(rule)
+        Some(())
     }
 
     fn end(&self, dag: &SelectionDAG, place: usize) -> (Span, MemOperand) {

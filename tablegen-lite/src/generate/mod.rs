@@ -14,6 +14,9 @@ mod rewrite;
 mod rules;
 mod scope;
 
+#[cfg(feature = "meanings")]
+pub use pattern::root_name;
+
 use crate::model::Model;
 use crate::source::Checked;
 use crate::syntax::ast::RuleKind;

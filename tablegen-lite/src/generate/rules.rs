@@ -161,8 +161,7 @@ fn instantiate<'a>(
     let result_type = scope.result_type(pattern, &keys).unwrap_or(subject.ty);
     let (last, earlier) = rule.steps.split_last().ok_or_else(|| pattern.span.fault("this rule has no result"))?;
     let result = match rule.kind {
-        RuleKind::Combine => format!("({}, {number})", scope.steps(&rule.steps, Some(&result_type))?.code),
-        RuleKind::Expand | RuleKind::Promote => scope.steps(&rule.steps, Some(&result_type))?.code,
+        RuleKind::Combine | RuleKind::Expand | RuleKind::Promote => scope.steps(&rule.steps, Some(&result_type))?.code,
         RuleKind::Condition => {
             scope.steps(earlier, None)?;
             scope.of_kind(&last.value, "Condition")?.code
@@ -182,6 +181,9 @@ fn instantiate<'a>(
     };
     if scope.features != 0 {
         scope.test(&format!("cx.features.contains(Features({:#x}))", scope.features));
+    }
+    if rule.kind == RuleKind::Combine {
+        scope.test(&format!("cx.ledger.fire({number}usize).is_some()"));
     }
     let code = format!("'rule: {{\n{}{}return Some({result});\n}}\n", scope.tests, scope.body);
     Ok(Instance {
@@ -212,7 +214,7 @@ pub fn compile<'a>(model: &Model, rules: &'a [Rule], kind: RuleKind) -> Checked<
         }
     }
     let (name, context, extra, result) = match kind {
-        RuleKind::Combine => ("combine", "Rewriter", "", "(SDValue, usize)"),
+        RuleKind::Combine => ("combine", "Rewriter", "", "SDValue"),
         RuleKind::Expand => ("expand", "Rewriter", "", "SDValue"),
         RuleKind::Promote => ("promote", "Rewriter", "wide: ValueType", "SDValue"),
         RuleKind::Select => ("select", "Selector", "", "Reg"),

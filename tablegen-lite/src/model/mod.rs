@@ -11,7 +11,7 @@ pub mod types;
 use std::collections::HashMap;
 
 use crate::source::Checked;
-use crate::syntax::ast::{Access, Item, Name, Rule, Signature};
+use crate::syntax::ast::{Access, Item, Meaning, Name, Rule, Signature};
 use instruction::Instruction;
 use legality::{Entry, Libcall};
 use machine::Machine;
@@ -33,6 +33,7 @@ pub struct Model {
     pub enums: Vec<(Name, Vec<Name>)>,
     pub nodes: Vec<Node>,
     pub helpers: HashMap<String, Helper>,
+    pub meanings: HashMap<String, Meaning>,
     pub libcalls: Vec<Libcall>,
     pub machine: Machine,
     pub legality: Vec<Entry>,
@@ -93,6 +94,16 @@ impl Model {
             Item::Legalize(legalize) => self.declare_legality(&legalize)?,
             Item::Instruction(instruction) => self.declare_instruction(&instruction)?,
             Item::Intrinsic(intrinsic) => self.declare_intrinsic(intrinsic)?,
+            Item::Meaning(meaning) => {
+                let name = meaning.name.clone();
+                let of_node =
+                    self.find_node(&name.text).map(|node| node.operands.len() + usize::from(node.immediate.is_some()));
+                let wanted = of_node.or(self.helpers.get(&name.text).map(|helper| helper.signature.parameters.len()));
+                if let Some(wanted) = wanted.filter(|&wanted| wanted != meaning.parameters.len()) {
+                    return name.span.fail(format!("`{}` takes {wanted} operands", name.text));
+                }
+                name.unique(self.meanings.insert(name.text.clone(), meaning).is_some())?;
+            }
             Item::Alias(written, meaning) => {
                 let mut holes = meaning.text.split('{').skip(1).filter_map(|rest| rest.split_once('}'));
                 if let Some((hole, _)) = holes.find(|(hole, _)| !written.text.contains(&format!("{{{hole}}}"))) {

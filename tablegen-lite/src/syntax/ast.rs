@@ -139,8 +139,19 @@ pub enum Item {
     Instruction(Box<Instruction>),
     Rule(Rule),
     Intrinsic(Intrinsic),
+    Meaning(Meaning),
     /// Assembly text, and what it stands for.
     Alias(Name, Name),
+}
+
+/// What a node or a helper computes.
+#[derive(Debug)]
+#[cfg_attr(not(feature = "meanings"), allow(dead_code, reason = "it is read, and not evaluated"))]
+pub struct Meaning {
+    pub name: Name,
+    pub parameters: Vec<Name>,
+    pub guard: Option<Expr>,
+    pub steps: Vec<Step>,
 }
 
 #[derive(Debug)]

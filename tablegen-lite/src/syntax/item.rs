@@ -1,6 +1,6 @@
 //! The grammar of items. Each starts with a keyword, and line breaks mean nothing.
 
-use super::ast::{Access, Instruction, Intrinsic, Item, Legalize, Name, Operand, Rule, RuleKind, Signature};
+use super::ast::{Access, Instruction, Intrinsic, Item, Legalize, Meaning, Name, Operand, Rule, RuleKind, Signature};
 use super::cursor::Cursor;
 use crate::source::Checked;
 
@@ -44,6 +44,12 @@ impl Cursor {
                 name: self.text()?,
                 parameters: self.parenthesized(Self::operand)?,
                 result: self.after("->", Self::name)?,
+                steps: self.expect("=>").and_then(|()| self.steps())?,
+            }),
+            "means" => Item::Meaning(Meaning {
+                name: self.name()?,
+                parameters: self.parenthesized(Self::name)?,
+                guard: self.after("if", Self::expression)?,
                 steps: self.expect("=>").and_then(|()| self.steps())?,
             }),
             "alias" => Item::Alias(self.text()?, self.text()?),

@@ -29,12 +29,18 @@ impl Generator {
 
     fn load_at(&mut self, ty: Type, buffer: &str, offset: u64) -> String {
         let place = self.place(buffer, offset);
-        self.emit(format!("load {ty}, {place}"))
+        let kind = self.volatility(ty);
+        self.emit(format!("load {kind}{ty}, {place}"))
     }
 
     fn store_at(&mut self, ty: Type, value: &str, offset: u64) {
         let place = self.place("%out", offset);
-        self.line(format!("store {ty} {value}, {place}"));
+        let kind = self.volatility(ty);
+        self.line(format!("store {kind}{ty} {value}, {place}"));
+    }
+
+    fn volatility(&mut self, ty: Type) -> &'static str {
+        if ty.lanes == 0 && self.below(24) == 0 { "volatile " } else { "" }
     }
 
     /// Now and then, a store that may or may not touch its neighbours.

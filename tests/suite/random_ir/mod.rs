@@ -8,7 +8,8 @@ use std::fmt::{self, Write};
 use memory::SHARED_BYTES;
 
 pub const FUNCTIONS: usize = 24;
-const BUFFER_BYTES: u64 = 32768;
+pub const INPUT_BYTES: usize = 2048;
+pub const BUFFER_BYTES: u64 = 32768;
 const WIDTHS: [u32; 24] =
     [1, 8, 8, 16, 16, 32, 32, 32, 32, 64, 64, 64, 64, 3, 7, 12, 24, 33, 48, 65, 128, 128, 200, 256];
 const LANES: [u32; 14] = [2, 2, 4, 4, 4, 8, 8, 16, 16, 32, 3, 1, 6, 20];
@@ -302,6 +303,27 @@ impl Generator {
         }
     }
 
+    /// An operation that may give poison, and a `select` that takes it only where it does not.
+    fn unchosen_poison(&mut self, ty: Type) -> String {
+        let (a, b, other, tests) = (self.variable(ty), self.variable(ty), self.operand(ty), ty.int(1));
+        let (operation, spoilers) = match self.below(3) {
+            0 => (
+                format!("{} {ty} {a}, {b}", self.pick(&["shl", "lshr", "ashr"])),
+                format!("udiv {ty} {b}, {}", ty.splat(ty.bits)),
+            ),
+            1 => (format!("or disjoint {ty} {a}, {b}"), format!("and {ty} {a}, {b}")),
+            _ => (
+                format!("{} exact {ty} {a}, {}", self.pick(&["lshr", "ashr"]), ty.splat(1)),
+                format!("and {ty} {a}, {}", ty.splat(1)),
+            ),
+        };
+        let [risky, spoilers] = [operation, spoilers].map(|instruction| self.emit(instruction));
+        let is_defined = self.emit(format!("icmp eq {ty} {spoilers}, zeroinitializer"));
+        let is_odd = self.emit(format!("trunc {ty} {risky} to {tests}"));
+        let both = self.emit(format!("select {tests} {is_defined}, {tests} {is_odd}, {tests} zeroinitializer"));
+        self.emit(format!("select {tests} {both}, {ty} {risky}, {ty} {other}"))
+    }
+
     /// A NaN's bits are not defined, so none is ever kept.
     fn without_nan(&mut self, ty: Type, value: &str) -> String {
         let is_nan = self.emit(format!("fcmp uno {ty} {value}, {value}"));
@@ -441,6 +463,7 @@ impl Generator {
             8 | 9 if self.palette.iter().any(|ty| ty.lanes > 0) => self.lane_operation(ty),
             10 if ty.total_bits() <= 512 => self.bit_cast(ty),
             11 => self.call(ty),
+            15 if !ty.is_float && ty.bits > 2 => self.unchosen_poison(ty),
             _ if ty.is_float => self.float_operation(ty),
             _ => self.integer_operation(ty),
         };
@@ -538,17 +561,26 @@ impl Generator {
 /// A module of functions `f0`, `f1`, ..., and the table of them that [`DRIVER`] runs.
 /// Vectors of floats are converted to integers only if `truncates_vectors`.
 pub fn module(seed: u64, truncates_vectors: bool) -> String {
+    functions(seed, FUNCTIONS, truncates_vectors)
+}
+
+/// Bytes of which many make edge values.
+pub fn input(seed: u64) -> Vec<u8> {
+    let mut generator = Generator { state: seed, ..Generator::default() };
+    let byte = |_| {
+        let any = generator.below(256) as u8;
+        generator.pick(&[any, any, any, 0, 0, 0xff, 0x80, 1][seed as usize % 2 * 2..])
+    };
+    (0..INPUT_BYTES).map(byte).collect()
+}
+
+pub fn functions(seed: u64, count: usize, truncates_vectors: bool) -> String {
     let mut generator = Generator { state: seed << 32, truncates_vectors, ..Generator::default() };
-    (0..FUNCTIONS).for_each(|number| generator.function(number));
-    let table: String = (0..FUNCTIONS).map(|number| format!("ptr @f{number}, ")).collect();
+    (0..count).for_each(|number| generator.function(number));
+    let table: String = (0..count).map(|number| format!("ptr @f{number}, ")).collect();
     let constants: Vec<String> = (0..128).map(|_| format!("i32 {}", generator.scalar_constant(BOOL.int(32)))).collect();
     generator.helpers += &format!("@table = internal constant [128 x i32] [{}], align 16\n", constants.join(", "));
-    format!(
-        "{}{}@functions = constant [{} x ptr] [{table}ptr null]\n",
-        generator.text,
-        generator.helpers,
-        FUNCTIONS + 1
-    )
+    format!("{}{}@functions = constant [{} x ptr] [{table}ptr null]\n", generator.text, generator.helpers, count + 1)
 }
 
 /// Calls each function on random bytes, and on bytes that make edge values, and prints a hash of what it stores.
