@@ -30,13 +30,13 @@ impl Builder<'_> {
         self.lower_deferred_updates();
         self.connect_landing_pads()?;
         let misplaced = self.replace_placeholders();
-        self.place_edge_constants();
+        let edge_nodes = self.place_edge_constants();
         if self.optimize {
             self.split_conditions();
         }
         self.form_tail_calls()?;
         self.dag.analyze_control_flow();
-        self.complete_phis()?;
+        self.complete_phis(&edge_nodes)?;
         match misplaced.into_iter().find(|&node| !self.dag[node].is_dead()) {
             Some(node) => Err(Flaw { node, cause: NOT_DOMINATED }),
             None => self.check_blocks(),
@@ -76,13 +76,17 @@ impl Builder<'_> {
         misplaced
     }
 
-    fn place_edge_constants(&mut self) {
+    /// Returns their nodes, in order.
+    fn place_edge_constants(&mut self) -> Vec<NodeId> {
+        let mut moved = Vec::new();
         for &(aside, predecessor) in &self.memory.edge_constants {
             let entry = self.dag.entry_token(aside).node();
             while self.dag.next(entry) != entry {
+                moved.push(self.dag.next(entry));
                 self.dag.move_before(self.dag.next(entry), self.dag.last_node(predecessor));
             }
         }
+        moved
     }
 
     fn split_conditions(&mut self) {
@@ -96,7 +100,7 @@ impl Builder<'_> {
         }
     }
 
-    fn complete_phis(&mut self) -> Result<(), Flaw> {
+    fn complete_phis(&mut self, edge_nodes: &[NodeId]) -> Result<(), Flaw> {
         let mut by_origin = vec![None; if self.memory.phis.is_empty() { 0 } else { self.dag.block_bound() }];
         let (mut operands, mut start) = (Vec::new(), 0);
         for &(phi, end) in &self.memory.phis {
@@ -104,7 +108,18 @@ impl Builder<'_> {
             if self.dag[phi].is_dead() {
                 continue;
             }
-            incoming.iter().for_each(|&(origin, value)| by_origin[origin.index()] = Some((phi, value)));
+            for &(origin, value) in incoming {
+                // Such a constant is another node each time that it is written.
+                let is_remade = || {
+                    self.dag[value].opcode == Opcode::ConstantVector || edge_nodes.binary_search(&value.node()).is_ok()
+                };
+                if by_origin[origin.index()]
+                    .replace((phi, value))
+                    .is_some_and(|(owner, other)| owner == phi && other != value && !is_remade())
+                {
+                    return Err(Flaw { node: phi, cause: "the phi has two values for one predecessor" });
+                }
+            }
             operands.clear();
             for &predecessor in &self.dag[self.dag[phi].block].predecessors {
                 match by_origin[self.origin(predecessor).index()] {

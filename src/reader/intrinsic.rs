@@ -47,7 +47,7 @@ pub enum Intrinsic {
     Ignored,
     /// It returns its first argument.
     Identity,
-    /// A node of the same meaning. Any arguments beyond the node's operands are hints.
+    /// A node of the same meaning. `abs` has a further argument, which is a hint.
     Node(Opcode),
     /// `ctlz` or `cttz`, and the node for when zero is ruled out.
     Count(Opcode, Opcode),

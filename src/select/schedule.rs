@@ -3,9 +3,9 @@
 //! - it is a step of an induction variable, and waits until the old value is no longer needed, so
 //!   that both can share a register.
 //!
-//! No later phase relies on poison, so each `freeze` of a computed value goes.
+//! A `freeze` of a computed boolean or vector goes: selection computes those alike wherever it folds them.
 
-use crate::dag::{Block, NodeId, Opcode, OpcodeInfo, SelectionDAG};
+use crate::dag::{Block, NodeId, Opcode, OpcodeInfo, SelectionDAG, ValueType};
 
 /// Nodes with more users than this stay where they are.
 const MAX_USERS: u32 = 8;
@@ -21,6 +21,7 @@ pub fn schedule(dag: &mut SelectionDAG) {
             let previous = dag.previous(node);
             if let Some(&[value]) = dag.matching(node.value(), Opcode::Freeze)
                 && !dag[value].is_leaf()
+                && (dag.ty(value) == ValueType::I1 || dag.ty(value).is_vector())
             {
                 if dag.use_count(node.value()) > 0 {
                     dag.replace_node(node, &[value]);

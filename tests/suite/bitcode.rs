@@ -68,6 +68,25 @@ fn damage_never_panics(scratch: &Scratch) -> Outcome {
     Ok(())
 }
 
+/// Some of the bits near the start spell the producer's version.
+fn other_versions_are_named(scratch: &Scratch) -> Outcome {
+    let (path, source) = (scratch.path("in.bc"), scratch.file("in.ll", "@g = global i32 1"));
+    run(command("llvm-as-22", ["-o"]).arg(&path).arg(source))?;
+    let whole = std::fs::read(path).unwrap();
+    let changed = (12 * 8..28 * 8).filter_map(|bit: usize| {
+        let mut other = whole.clone();
+        other[bit / 8] ^= 1 << (bit % 8);
+        compile(scratch, &other).err()
+    });
+    let messages = changed.collect::<String>();
+    assert!(
+        messages.contains("from LLVM 23; the versions that can be read are 15 to 22")
+            && messages.contains("typed pointers"),
+        "{messages}"
+    );
+    Ok(())
+}
+
 pub fn add(suite: &mut Suite) {
     suite.add_everywhere("bitcode/clang", &["clang-22", "llvm-dis-22"], from_clang);
     for version in [15, 19, 22] {
@@ -75,5 +94,6 @@ pub fn add(suite: &mut Suite) {
             from_assembler(scratch, version)
         });
     }
+    suite.add("bitcode/versions", &["llvm-as-22"], other_versions_are_named);
     suite.add("bitcode/damage", &["clang-22"], damage_never_panics);
 }

@@ -58,6 +58,8 @@ fn bad_options_are_named(scratch: &Scratch) -> Outcome {
         ("-filetype=exe", "asm, obj, null"),
         ("-O7", "0, 1, 2, 3"),
         ("--threads=0", "from 1"),
+        ("--disable-rule=mul_pow2,frob", "`frob`"),
+        ("--combine-limit=-1", "a number"),
         ("--frobnicate", "frobnicate"),
     ];
     for (option, wanted) in complaints {
@@ -79,6 +81,40 @@ fn a_failure_leaves_the_output_alone(scratch: &Scratch) -> Outcome {
         assert_eq!((fs::read_to_string(&output).unwrap().as_str(), files_in(&scratch.path("")).len()), ("precious", 2));
     }
     Ok(())
+}
+
+/// A limit on the size of files interrupts the write with a signal.
+fn an_interrupt_leaves_nothing(scratch: &Scratch) -> Outcome {
+    let input = scratch.file("in.ll", random_ir::module(1, true));
+    assert!(run(command("sh", ["-c", "ulimit -f 1; exec \"$0\" \"$1\"", SELDAG]).arg(&input)).is_err());
+    assert_eq!(files_in(&scratch.path("")), [input]);
+    Ok(())
+}
+
+fn a_fault_can_be_bisected(scratch: &Scratch) -> Outcome {
+    let function = |name: &str, operation: &str| {
+        format!("define i32 @{name}(i32 %x) {{ %y = {operation} i32 %x, 16  ret i32 %y }}\n")
+    };
+    let input = scratch.file("in.ll", function("first", "udiv") + &function("second", "urem"));
+    let divisions = |option: &str| {
+        let output = seldag(&[option, "-o", "-"]).arg(&input).output().unwrap();
+        (String::from_utf8_lossy(&output.stdout).matches("divl").count(), String::from_utf8(output.stderr).unwrap())
+    };
+    assert_eq!(divisions("--combine-limit=0"), (2, String::new()));
+    assert_eq!(
+        divisions("--combine-limit=1"),
+        (1, "seldag: the last rewrite, number 1, is `udiv_pow2` in function `first`\n".into())
+    );
+    assert_eq!(
+        divisions("--combine-limit=9"),
+        (0, "seldag: the last rewrite, number 2, is `urem_pow2` in function `second`\n".into())
+    );
+    assert_eq!(divisions("--disable-rule=udiv_pow2").0, 1);
+    // Wherever combining stops, the program is right.
+    let case = repository("tests/cases/memory/store-merge-long-run.ll");
+    (0..40).step_by(3).try_for_each(|limit| {
+        scratch.execute(&case, &["-filetype=obj", &format!("--combine-limit={limit}")], &[]).map(drop)
+    })
 }
 
 fn a_full_disk_or_closed_pipe_is_an_error(scratch: &Scratch) -> Outcome {
@@ -175,6 +211,8 @@ pub fn add(suite: &mut Suite) {
     suite.add("command_line/other_targets", &[], other_targets_name_what_they_know);
     suite.add("command_line/failure_keeps_output", &[], a_failure_leaves_the_output_alone);
     suite.add("command_line/unwritable_output", &[], a_full_disk_or_closed_pipe_is_an_error);
+    suite.add("command_line/interrupt", &[], an_interrupt_leaves_nothing);
+    suite.add("command_line/bisect", &["gcc"], a_fault_can_be_bisected);
     suite.add("command_line/threads", &[], threads_do_not_change_the_bytes);
     suite.add("command_line/statistics", &[], reports_times_and_rules);
     suite.add("command_line/graphs", &["dot"], graphs_render_whatever_the_names);

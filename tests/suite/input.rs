@@ -64,6 +64,47 @@ fn limits_and_other_formats_are_named(_: &Scratch) -> Outcome {
     Ok(())
 }
 
+/// Each is the body of `i32 @f(i32 %x, i1 %c, ptr %p)`, and breaks one of LLVM's rules.
+const INVALID: [&str; 23] = [
+    "%a = add i32 %a, 1  ret i32 %a",
+    "%a = add i32 %b, 1  %b = add i32 %x, 1  ret i32 %a",
+    "br i1 %c, label %a, label %b  a: %v = add i32 %x, 1  br label %b  b: ret i32 %v",
+    "br i1 %c, label %a, label %b  a: %v = add i32 %x, 1  br label %b  b: %r = phi i32 [%v, %a], [%v, %0]  ret i32 %r",
+    "br i1 %c, label %a, label %b  a: br label %b  b: %r = phi i32 [1, %a]  ret i32 %r",
+    "br i1 %c, label %b, label %b  b: %r = phi i32 [1, %0], [2, %0]  ret i32 %r",
+    "br label %b  b: %a = load volatile i32, ptr %p  %r = phi i32 [1, %0]  ret i32 %r",
+    "br label %b  b: %r = phi i32 [%p, %0]  ret i32 %r",
+    "e: br label %e",
+    "ret i64 1",
+    "ret void",
+    "br i32 %x, label %b, label %b  b: ret i32 0",
+    "switch i32 %x, label %b [i32 1, label %b  i32 1, label %d]  b: ret i32 0  d: ret i32 1",
+    "switch i32 %x, label %b [i32 %x, label %b]  b: ret i32 0",
+    "%r = load i32, i32 %x  ret i32 %r",
+    "%r = zext i32 %x to i32  ret i32 %r",
+    "%r = call i32 @llvm.ctpop.i32(i32 %x, i32 %x, i32 %x)  ret i32 %r",
+    "%r = call i32 @llvm.smax.i32(i32 %x, i1 %c)  ret i32 %r",
+    "call void @llvm.memset.p0.i64(ptr %p, i32 %x)  ret i32 0",
+    "%r = invoke i32 @f(i32 1, i1 %c, ptr %p) to label %a unwind label %b  a: ret i32 0  b: landingpad { ptr, i32 } cleanup  ret i32 %r",
+    "%r = invoke i32 @f(i32 1, i1 %c, ptr %p) to label %a unwind label %b  a: ret i32 0  b: ret i32 1",
+    "br label %b  b: %e = landingpad { ptr, i32 } cleanup  ret i32 1",
+    "%r = atomicrmw fadd ptr %p, i32 %x monotonic  ret i32 %r",
+];
+
+fn invalid_ir_is_refused(_: &Scratch) -> Outcome {
+    let module = |body: &str| format!("define i32 @f(i32 %x, i1 %c, ptr %p) personality ptr @f {{\n{body}\n}}");
+    compile(module("ret i32 %x").as_bytes())?;
+    let is_refused = |body: &&str| {
+        compile(module(body).as_bytes()).is_err_and(|message| message.starts_with("in.ll:2:") && !is_internal(&message))
+    };
+    assert_eq!(INVALID.into_iter().filter(|body| !is_refused(body)).collect::<Vec<_>>(), [""; 0]);
+    Ok(())
+}
+
+fn is_internal(message: &str) -> bool {
+    ["invalid DAG", "invalid register", "no instruction"].iter().any(|sign| message.contains(sign))
+}
+
 /// Drops, repeats and swaps tokens of valid modules. The result is an error with a place, or a DAG that verifies.
 fn damage_never_panics(scratch: &Scratch) -> Outcome {
     let triple = scratch.platform.triple;
@@ -102,9 +143,6 @@ fn damage_never_panics(scratch: &Scratch) -> Outcome {
             let damaged = damaged.concat();
             let result = std::panic::catch_unwind(|| compile_for(triple, damaged.as_bytes()))
                 .map_err(|_| format!("a panic on:\n{damaged}"))?;
-            let is_internal = |message: &String| {
-                ["invalid DAG", "invalid register", "no instruction"].iter().any(|sign| message.contains(sign))
-            };
             assert!(
                 result.as_ref().err().is_none_or(|message| message.starts_with("in.ll:") && !is_internal(message)),
                 "{result:?}\n{damaged}"
@@ -117,6 +155,7 @@ fn damage_never_panics(scratch: &Scratch) -> Outcome {
 pub fn add(suite: &mut Suite) {
     suite.add("input/spacing", &[], spacing_and_line_ends_change_nothing);
     suite.add("input/empty", &[], an_empty_module_is_an_object);
+    suite.add("input/invalid", &[], invalid_ir_is_refused);
     suite.add("input/limits", &[], limits_and_other_formats_are_named);
     suite.add_everywhere("input/damage", &[], damage_never_panics);
 }

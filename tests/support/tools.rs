@@ -157,3 +157,13 @@ pub fn files_in(folder: &Path) -> Vec<PathBuf> {
     files.sort();
     files
 }
+
+/// The seconds that a command takes, and its peak memory in megabytes.
+#[allow(dead_code, reason = "only the benchmarks ask")]
+pub fn measure(measured: &Command) -> Outcome<[f64; 2]> {
+    let start = std::time::Instant::now();
+    let printed =
+        run(command("time", ["-f", "%M", "-o", "/dev/stdout"]).arg(measured.get_program()).args(measured.get_args()))?;
+    let kilobytes: f64 = printed.trim().parse().map_err(|_| format!("expected a number, found `{printed}`"))?;
+    Ok([start.elapsed().as_secs_f64(), kilobytes / 1024.0])
+}

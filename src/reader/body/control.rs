@@ -109,6 +109,10 @@ impl Body<'_, '_, '_> {
     }
 
     pub(super) fn read_phi(&mut self) -> Result<Value> {
+        if self.phi_limit < self.scratch.places.len() {
+            bail!("a phi must come before the other instructions of its block");
+        }
+        self.phi_limit += 1;
         self.read_flags()?;
         let ty = self.ty()?;
         self.scratch.incoming.clear();

@@ -170,7 +170,9 @@ fn pure_intrinsic(
         }
         (Intrinsic::Node(Opcode::Bswap), _) if !ty.lane_bits().is_multiple_of(16) => return None,
         (Intrinsic::Node(opcode), _)
-            if opcode.info().source_operand.is_none() && first_are(opcode.info().operands.len(), opcode) =>
+            if opcode.info().source_operand.is_none()
+                && first_are(opcode.info().operands.len(), opcode)
+                && arguments.len() == opcode.info().operands.len() + usize::from(opcode == Opcode::Abs) =>
         {
             dag.node(opcode, ty, &arguments[..opcode.info().operands.len()])
         }

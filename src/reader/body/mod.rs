@@ -75,6 +75,8 @@ struct Body<'r, 'm, 'a> {
     flags: FunctionFlags,
     /// The block of the text that is being read.
     block: Block,
+    /// The last instruction that may be a phi, counted through the function from one.
+    phi_limit: usize,
     /// How deep in a constant the reader is.
     depth: u32,
     /// Present if the function has debug information; then the number and the file of the last scope.
@@ -104,6 +106,7 @@ impl<'m, 'a> BodyReader<'m, 'a> {
             variadics: None,
             flags: FunctionFlags::default(),
             block: Block::ENTRY,
+            phi_limit: 0,
             depth: 0,
             last_scope: None,
         }
@@ -190,6 +193,7 @@ impl<'a> Body<'_, '_, 'a> {
             if self.block != Block::ENTRY {
                 self.builder.switch_to(self.block);
             }
+            self.phi_limit = self.scratch.places.len() + 1;
             while !self.read_statement()? {}
         }
         self.scratch.locals.check_all_defined()?;

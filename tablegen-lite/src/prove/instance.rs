@@ -24,6 +24,8 @@ pub struct Decisions {
     pub is_quick: bool,
     /// A type or a lane depends on an immediate, so those cannot be left to the solver.
     pub lists_immediates: bool,
+    /// No lane of the rule depends on another, so one stands for all.
+    pub is_lanewise: bool,
 }
 
 impl Decisions {
@@ -121,7 +123,7 @@ impl<'m> Matcher<'m, '_> {
             Some(known) => vec![known],
             None => all_types(!self.decisions.is_quick && !self.has_unusual_width),
         };
-        choices.retain(|&layout| fits(layout));
+        choices.retain(|&layout| fits(layout) && (layout.lanes <= 2 || !self.decisions.is_lanewise));
         let layout = self.decisions.one_of(&choices).ok_or(Absent::DoesNotApply)?;
         self.has_unusual_width |= layout.fraction == 0 && !USUAL_WIDTHS.contains(&layout.bits);
         self.widest = self.widest.max(layout.bits);
@@ -211,7 +213,13 @@ impl<'m> Matcher<'m, '_> {
             (Form::Variable(name, types), Some(layout)) => {
                 self.constrain(types.first(), layout)?;
                 let item = self.variable(&name.text, |this, name| {
-                    let place = |lane: u32| if layout.lanes == 0 { name.clone() } else { format!("{name}[{lane}]") };
+                    let place = |lane: u32| {
+                        if layout.lanes == 0 || this.decisions.is_lanewise {
+                            name.clone()
+                        } else {
+                            format!("{name}[{lane}]")
+                        }
+                    };
                     let lanes = (0..layout.count()).map(|lane| this.evaluator.unknown_lane(place(lane), layout.lane()));
                     Ok(Item::Value(Value { layout, lanes: lanes.collect() }))
                 })?;
@@ -317,7 +325,13 @@ impl<'m> Matcher<'m, '_> {
             let differs = right.poison.or(&left.bits.with(Operation::Equal, &right.bits).inverted());
             evaluator.malformed.or(&is_defined.and(&evaluator.undefined.or(&left.poison.inverted().and(&differs))))
         };
-        claim.failures = left.lanes.iter().zip(&right.lanes).map(failure).collect();
+        claim.failures = left
+            .lanes
+            .iter()
+            .zip(&right.lanes)
+            .map(failure)
+            .take(if self.decisions.is_lanewise { 1 } else { usize::MAX })
+            .collect();
         Ok((claim, is_open.then_some(right)))
     }
 }

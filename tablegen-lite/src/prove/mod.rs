@@ -86,27 +86,29 @@ fn test_on_samples(model: &Model, rule: &Rule, decisions: &mut Decisions) -> Opt
     })
 }
 
-fn action_in(model: &Model, rule: &Rule) -> Option<String> {
-    let mut found = None;
-    for step in &rule.steps {
-        step.value.walk(&mut |expr| match &expr.form {
-            Form::Call(name, ..)
-                if model.helpers.get(&name.text).is_some_and(|helper| helper.access == Access::Action) =>
-            {
-                found = Some(name.text.clone())
+/// The nodes and helpers on both sides.
+fn called_by(rule: &Rule) -> Vec<&str> {
+    let mut names = Vec::new();
+    for side in rule.steps.iter().map(|step| &step.value).chain([&rule.pattern]) {
+        side.walk(&mut |expr| {
+            if let Form::Call(name, ..) = &expr.form {
+                names.push(name.text.as_str());
             }
-            _ => {}
         });
     }
-    found
+    names
 }
 
 fn judge(model: &Model, rule: &Rule, is_quick: bool, solver: &mut Solver) -> io::Result<Verdict> {
-    if let Some(helper) = action_in(model, rule) {
+    let called = called_by(rule);
+    if let Some(helper) =
+        called.iter().find(|name| model.helpers.get(**name).is_some_and(|helper| helper.access == Access::Action))
+    {
         return Ok(Verdict::Listed(format!("it rests on the Rust helper `{helper}`")));
     }
     let (mut decisions, mut unfinished, mut applies) = (Decisions::default(), None, false);
     decisions.is_quick = is_quick;
+    decisions.is_lanewise = called.iter().filter_map(|name| model.find_node(name)).all(|node| node.is("lanewise"));
     loop {
         match instance::claim(model, rule, &mut decisions, Inputs::Symbolic) {
             Err(Absent::DoesNotApply) => {}

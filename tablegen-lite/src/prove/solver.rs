@@ -8,9 +8,11 @@ use std::rc::Rc;
 use crate::meaning::term::{Form, Operation, Term};
 
 /// z3's own count of its work, so that the outcome does not depend on the machine.
-const EFFORT: u32 = 60_000_000;
+const EFFORT: u32 = 40_000_000;
 const FIRST_EFFORT: u32 = 1_500_000;
-const TACTIC: &str = "(then simplify propagate-values solve-eqs simplify fpa2bv simplify ackermannize_bv simplify max-bv-sharing bit-blast aig sat)";
+/// An amount that is further than this from its unknown is not settled by a few of its values.
+const MAX_AMOUNT_DEPTH: usize = 8;
+const TACTIC: &str = "(then simplify propagate-values solve-eqs simplify fpa2bv simplify ackermannize_bv simplify max-bv-sharing bit-blast aig (if is-propositional sat smt))";
 
 #[derive(Clone)]
 pub enum Answer {
@@ -96,12 +98,14 @@ impl Query {
 
 /// An unknown that the amount of a shift is made from, and the width that is shifted.
 fn shift_amount<'t>(term: &'t Term, seen: &mut HashSet<*const Form>) -> Option<(&'t Term, u32)> {
-    fn unknown_in(term: &Term) -> Option<&Term> {
-        match &*term.form {
-            Form::Apply(_, operands) => operands.iter().find(|operand| operand.bits().is_none()).and_then(unknown_in),
-            Form::Variable(_) => Some(term),
-            Form::Constant(_) => None,
-        }
+    fn unknown_in<'t>(term: &'t Term) -> Option<&'t Term> {
+        let first_operand = |&term: &&'t Term| match &*term.form {
+            Form::Apply(_, operands) => operands.iter().find(|operand| operand.bits().is_none()),
+            _ => None,
+        };
+        std::iter::successors(Some(term), first_operand)
+            .take(MAX_AMOUNT_DEPTH)
+            .find(|term| matches!(*term.form, Form::Variable(_)))
     }
     let Form::Apply(operation, operands) = &*term.form else { return None };
     seen.insert(Rc::as_ptr(&term.form)).then_some(())?;
@@ -145,8 +149,9 @@ impl Solver {
         let width = width.min((1 << amount.width.min(16)) - 1);
         let cases = (0..width).map(|number| amount.with_number(Operation::Equal, number.into()));
         for case in cases.chain([amount.with_number(Operation::Ult, width.into()).inverted()]) {
-            match self.decide_given(&case, goal, EFFORT)? {
+            match self.decide_given(&case, goal, EFFORT / 8)? {
                 Answer::Impossible => {}
+                Answer::Unknown => return self.decide(goal, EFFORT),
                 other => return Ok(other),
             }
         }
