@@ -20,6 +20,7 @@ use crate::dag::{Block, NodeId, Opcode, SDValue, SelectionDAG, ValueType};
 use crate::error::{Error, Result};
 use crate::isa::{Description, Features, InstInfo, Legality, Reg, RegSet, RelocationModel, Subtarget};
 use crate::machine::{Anchor, Inst, MachineFunction, Marker, PoolEntry, VirtualReg};
+use crate::module::Module;
 
 /// A target's `select` rules. They return the register that holds the node's value.
 pub type SelectRules = fn(&mut Selector<'_>, SDValue) -> Option<Reg>;
@@ -57,6 +58,7 @@ pub struct Selector<'a> {
     pub subtarget: &'a Subtarget,
     pub legality: &'a Legality,
     pub features: Features,
+    module: &'a Module,
     description: &'static Description,
     rules: SelectRules,
     optimize: bool,
@@ -73,6 +75,7 @@ pub struct Selector<'a> {
 /// Fills `out` with the machine code of `dag`, which must be legal.
 pub fn select(
     dag: &SelectionDAG,
+    module: &Module,
     subtarget: &Subtarget,
     rules: SelectRules,
     optimize: bool,
@@ -85,6 +88,7 @@ pub fn select(
         subtarget,
         legality: &subtarget.legality,
         features,
+        module,
         description,
         rules,
         optimize,

@@ -112,5 +112,5 @@ pub fn is_anchored(dag: &SelectionDAG, sum: SDValue) -> bool {
 }
 
 pub fn anchored(cx: &mut Selector<'_>, sum: SDValue) -> Address {
-    cx.base_and_offset(sum, true, |_| true)
+    cx.base_and_offset(sum, Some(1), |_| true)
 }

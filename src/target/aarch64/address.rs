@@ -51,8 +51,8 @@ pub fn at(cx: &mut Selector<'_>, value: SDValue, ty: ValueType) -> Address {
             let (index, scale) = index_of(cx, index, bytes);
             Address { base: cx.reg(base), index: cx.reg(index), scale, ..Address::at(Anchor::None) }
         }
-        // The low bits of a symbol's address are scaled like any offset, so it must be aligned.
-        _ => cx.base_and_offset(value, cx.access_align() >= bytes.into(), |offset| fits(offset, bytes)),
+        // The low bits of a symbol's address are scaled like any offset, so it must be aligned, whatever the access claims.
+        _ => cx.base_and_offset(value, Some(bytes.into()), |offset| fits(offset, bytes)),
     }
 }
 

@@ -40,7 +40,7 @@ pub fn is_in_flags(dag: &SelectionDAG, value: SDValue) -> bool {
 }
 
 pub fn plain_address(cx: &mut Selector<'_>, value: SDValue) -> Address {
-    cx.base_and_offset(value, false, |_| true)
+    cx.base_and_offset(value, None, |_| true)
 }
 
 pub fn word_after(address: Address) -> Address {

@@ -36,7 +36,7 @@ pub fn alignment(dag: &SelectionDAG, access: SDValue) -> i128 {
 }
 
 pub fn at(cx: &mut Selector<'_>, value: SDValue) -> Address {
-    cx.base_and_offset(value, true, fits)
+    cx.base_and_offset(value, Some(1), fits)
 }
 
 pub fn zero(_: &mut Selector<'_>) -> Reg {
