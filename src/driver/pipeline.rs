@@ -134,7 +134,7 @@ impl<'m, 'a> Pipeline<'m, 'a> {
         self.machine.adopt_statements(self.reader.statements(), target.description)?;
         self.statistics.lap(Phase::Select);
         self.dump(job, "selected", true)?;
-        let allocation = self.allocator.allocate(&mut self.machine, target.description);
+        let allocation = self.allocator.allocate(&mut self.machine, target.description, optimize);
         if self.options.verify {
             self.statistics.lap(Phase::Allocate);
             regalloc::check(&self.machine, target.description, allocation)?;

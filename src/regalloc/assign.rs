@@ -33,7 +33,7 @@ pub fn choose(
 }
 
 impl Allocator {
-    pub(super) fn assign_all(&mut self, function: &MachineFunction, description: &Description) {
+    pub(super) fn assign_all(&mut self, function: &MachineFunction, description: &Description, optimize: bool) {
         let mut queue = std::mem::take(&mut self.queue);
         queue.clear();
         // Selection numbered the registers from the end of the function.
@@ -72,6 +72,7 @@ impl Allocator {
                     liveness: &self.liveness,
                     bundles: &self.bundles,
                     bundle: bundle as usize,
+optimize,
                 };
                 self.splitter.split(&problem, &mut self.occupancy, &mut self.allocation);
             }

@@ -18,7 +18,6 @@ mod edges;
 mod liveness;
 mod moves;
 mod occupancy;
-mod region;
 mod result;
 mod rewrite;
 mod split;
@@ -66,12 +65,13 @@ pub struct Allocator {
 
 impl Allocator {
     /// Decides where every value lives. `function` gains spill slots, and may have operands commuted.
-    pub fn allocate(&mut self, function: &mut MachineFunction, description: &Description) -> &Allocation {
+    pub fn allocate(&mut self, function: &mut MachineFunction, description: &Description, optimize: bool) -> &Allocation {
         self.liveness.compute(function, description);
         self.bundles.coalesce(function, description, &self.liveness);
         self.occupancy.reset(function, description, &self.liveness);
         self.allocation.reset(function);
-        self.assign_all(function, description);
+        self.splitter.forget_function();
+        self.assign_all(function, description, optimize);
         self.allocation.share_slots(function, description, &self.bundles);
         self.edges.resolve(function, description, &self.bundles, &mut self.occupancy, &mut self.allocation);
         &self.allocation
