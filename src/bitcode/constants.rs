@@ -140,11 +140,11 @@ impl<'m> Values<'m> {
         self.write_nested(number, types, text, depth)
     }
 
-    #[inline]
+    #[inline(always)]
     fn write_nested(&self, number: usize, types: &Types, text: &mut Text, depth: u32) -> Result<()> {
         let (owner, value) = self.find(number).ok_or_else(|| malformed("a value is missing"))?;
         match value.form {
-            Form::Local => _ = text.put("%").number(value.start),
+            Form::Local => _ = text.local(value.start),
             Form::Written => _ = text.put(&owner.words.bytes[value.start..value.end]),
             Form::Composite => {
                 self.write_composite(&owner.fields[value.start..value.end], value.ty, types, text, depth + 1)?

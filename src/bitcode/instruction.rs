@@ -83,7 +83,7 @@ impl Writer<'_, '_> {
     #[inline]
     fn name_result(&mut self) -> usize {
         let name = self.decoder.values.count().wrapping_add(self.decoder.shift);
-        self.put("%").number(name).put("=");
+        self.decoder.text.local(name).put("=");
         name
     }
 
@@ -107,7 +107,7 @@ impl Writer<'_, '_> {
     fn value(&mut self, number: usize) -> Result<()> {
         let Decoder { values, text, shift, .. } = self.decoder;
         if number >= values.count() {
-            text.put("%").number(number.wrapping_add(*shift));
+            text.local(number.wrapping_add(*shift));
             return Ok(());
         }
         values.write(number, self.types, text)
@@ -129,7 +129,7 @@ impl Writer<'_, '_> {
 
     #[inline]
     fn label(&mut self, before: &str, block: u64) {
-        self.put(before).put("label %").number(block);
+        self.put(before).put("label ").local(block as usize);
     }
 
     fn labels(&mut self, blocks: &[u64]) {
@@ -235,7 +235,7 @@ impl Writer<'_, '_> {
             }
             3 => {
                 let (value, ty, opcode, flags) = (self.operand(), self.field(), self.field(), self.field());
-                self.decoder.text.word(&CASTS, opcode).put_if(opcode == 1 && flags & 1 == 1, "nneg ");
+                self.decoder.text.word(&CASTS, opcode).put_if(matches!(opcode, 1 | 5) && flags & 1 == 1, "nneg ");
                 self.typed(value)?;
                 self.put(" to ").put(types.text(ty));
                 Ok(ty)
@@ -273,7 +273,7 @@ impl Writer<'_, '_> {
                 for (index, &[distance, block]) in self.fields.as_chunks().0.iter().enumerate() {
                     self.put(if index == 0 { " [" } else { ",[" });
                     self.value(here.wrapping_sub(signed(distance) as usize))?;
-                    self.put(",%").number(block).put("]");
+                    self.put(",").local(block as usize).put("]");
                 }
                 Ok(ty)
             }

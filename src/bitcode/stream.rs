@@ -91,15 +91,26 @@ impl<'a> Stream<'a> {
         malformed(&format!("{what}, near byte {}", self.origin + (self.position / 8).min(self.bytes.len())))
     }
 
+    /// At least the next 56 bits.
+    #[inline(always)]
+    fn peek(&self) -> u64 {
+        let start = self.position / 8;
+        let word = match self.bytes.get(start..start + 8).and_then(<[u8]>::first_chunk) {
+            Some(word) => u64::from_le_bytes(*word),
+            None => self.last_bytes(),
+        };
+        word >> (self.position % 8)
+    }
+
+    #[cold]
+    fn last_bytes(&self) -> u64 {
+        self.bytes.iter().skip(self.position / 8).rfold(0, |word, &byte| word << 8 | u64::from(byte))
+    }
+
     /// At most 32 bits.
     #[inline(always)]
     fn fixed(&mut self, bits: u32) -> u64 {
-        let rest = self.bytes.get(self.position / 8..).unwrap_or_default();
-        let word = match rest.first_chunk() {
-            Some(word) => u64::from_le_bytes(*word),
-            None => rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)),
-        };
-        let value = word >> (self.position % 8) & ((1 << bits) - 1);
+        let value = self.peek() & ((1 << bits) - 1);
         self.position += bits as usize;
         value
     }
@@ -107,7 +118,15 @@ impl<'a> Stream<'a> {
     /// A number in chunks, of which the top bit says that another follows.
     #[inline(always)]
     pub fn chunks(&mut self, bits: u32) -> u64 {
-        let (more, mut value, mut shift) = (1 << (bits - 1), 0, 0);
+        let (more, word) = (1 << (bits - 1), self.peek());
+        // Whether there is a second chunk is hard to predict, and a third is rare.
+        let has_second = word >> (bits - 1) & 1;
+        let second = word >> bits & has_second.wrapping_neg();
+        if bits <= 28 && second & more == 0 {
+            self.position += (bits << has_second) as usize;
+            return word & (more - 1) | (second & (more - 1)) << (bits - 1);
+        }
+        let (mut value, mut shift) = (0, 0);
         loop {
             let chunk = self.fixed(bits);
             value |= (chunk & (more - 1)) << shift;

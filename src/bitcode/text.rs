@@ -36,7 +36,28 @@ impl Text {
 
     #[inline(always)]
     pub fn put(&mut self, text: impl AsRef<[u8]>) -> &mut Self {
-        self.bytes.extend_from_slice(text.as_ref());
+        // The names of most types and constants are too short to be worth a call.
+        match *text.as_ref() {
+            [] => {}
+            [a] => self.bytes.push(a),
+            [a, b] => self.bytes.extend_from_slice(&[a, b]),
+            [a, b, c] => self.bytes.extend_from_slice(&[a, b, c]),
+            _ => self.bytes.extend_from_slice(text.as_ref()),
+        }
+        self
+    }
+
+    /// `%` and the number.
+    #[inline]
+    pub fn local(&mut self, number: usize) -> &mut Self {
+        if number >= 10_000 {
+            return self.put("%").number(number);
+        }
+        let digits = [number / 1000, number / 100 % 10, number / 10 % 10, number % 10].map(|digit| digit as u8);
+        let count = 1 + [10, 100, 1000].into_iter().filter(|&power| number >= power).count();
+        let (word, end) = ((u32::from_le_bytes(digits) | 0x3030_3030) >> (32 - 8 * count), self.bytes.len() + 1 + count);
+        self.bytes.extend_from_slice(&(u64::from(word) << 8 | u64::from(b'%')).to_le_bytes());
+        self.bytes.truncate(end);
         self
     }
 
@@ -97,7 +118,11 @@ impl Text {
     /// Bitcode has one more than the logarithm, or zero for none.
     #[inline]
     pub fn alignment(&mut self, before: &str, field: u64) -> &mut Self {
-        if field == 0 { self } else { self.put(before).number(1u64 << (field - 1).min(63)) }
+        match field {
+            0 => self,
+            1..=4 => self.put(before).put([b'0' + (1 << (field - 1))]),
+            _ => self.put(before).number(1u64 << (field - 1).min(63)),
+        }
     }
 
     pub fn into_word(self) -> Box<[u8]> {

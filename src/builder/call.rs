@@ -33,6 +33,11 @@ impl Builder<'_> {
         &self.subtarget.description.convention
     }
 
+    /// Whether an `i32` in a register is sign-extended already.
+    pub fn holds_words_signed(&self) -> bool {
+        self.convention().extend_to == ValueType::I64
+    }
+
     fn check_types(&self, signature: &Signature) -> Result<()> {
         let mut all = signature.parameters.iter().chain(&signature.results);
         match !self.convention().has(Convention::EXTENDED_FLOATS) && all.any(|each| each.ty == ValueType::F80) {

@@ -5,6 +5,7 @@ mod annotate;
 mod frame;
 mod order;
 mod reach;
+mod tails;
 
 pub use annotate::Landings;
 pub use frame::{FrameCode, FrameShape};

@@ -1,9 +1,10 @@
 //! Orders blocks so that frequent edges fall through (Pettis and Hansen).
 //!
-//! Blocks that only jump are bypassed. Edges are then taken from the most valuable down, and each
+//! Blocks that only jump are bypassed, and common tails shared. Edges are then taken from the most valuable down, and each
 //! joins two chains if it leads from the end of one to the start of another. The edge of a loop that
 //! comes last stays a branch, which rotates the loop by itself. Chains keep source order, cold ones last.
 
+use super::tails::TailMerger;
 use crate::isa::Description;
 use crate::machine::{Inst, MachineFunction};
 
@@ -12,6 +13,9 @@ const NONE: u32 = u32::MAX;
 const JUMP_BONUS: f32 = 1.1;
 /// A chain whose blocks all run less often than this, for one call, goes to the end.
 const COLD: f32 = 0.002;
+
+/// Blocks that have become one make their predecessors alike.
+const MERGING_ROUNDS: usize = 2;
 
 #[derive(Clone, Copy)]
 struct Link {
@@ -32,18 +36,19 @@ pub struct Orderer {
     edges: Vec<(u32, u32, u32)>,
     cold: Vec<u32>,
     positions: Vec<u32>,
+    tails: TailMerger,
 }
 
 impl Orderer {
     pub fn arrange(&mut self, function: &mut MachineFunction, description: &Description, optimize: bool) {
         self.links.clear();
-        self.links.extend((0..function.blocks.len() as u32).map(|block| Link {
-            destination: block,
-            next: NONE,
-            has_previous: false,
-            other_end: block,
-        }));
         self.bypass_jumps(function, description);
+        for _ in 0..if optimize { MERGING_ROUNDS } else { 0 } {
+            if !self.tails.run(function, description, |block| self.links[block as usize].destination == block) {
+                break;
+            }
+            self.bypass_jumps(function, description);
+        }
         if optimize {
             self.join_chains(function);
         }
@@ -65,13 +70,16 @@ impl Orderer {
     }
 
     fn bypass_jumps(&mut self, function: &mut MachineFunction, description: &Description) {
+        let new = self.links.len() as u32..function.blocks.len() as u32;
+        self.links.extend(new.map(|block| Link { destination: block, next: NONE, has_previous: false, other_end: block }));
         // From the last block back, so that a forward jump's target is settled already. A block that
         // something has been led to stays, which also breaks cycles.
         for (number, block) in function.blocks.iter().enumerate().skip(1).rev() {
             let insts = &function.insts[block.range()];
             let only_jumps =
                 insts.iter().all(|inst| inst.opcode == description.jump || inst.opcode == Inst::DELETED.opcode);
-            if only_jumps && block.label.is_none() && !self.links[number].has_previous {
+            let Link { destination, has_previous, .. } = self.links[number];
+            if only_jumps && block.label.is_none() && !has_previous && destination == number as u32 {
                 let destination = self.links[block.successors[0].block as usize].destination;
                 self.links[number].destination = destination;
                 self.links[destination as usize].has_previous = true;

@@ -21,6 +21,18 @@ pub enum Anchor {
     Previous,
 }
 
+impl Anchor {
+    /// What tells it from others of its kind.
+    pub fn number(self) -> u32 {
+        match self {
+            Anchor::Symbol(symbol) | Anchor::Got(symbol) => symbol.as_u32(),
+            Anchor::Slot(slot) => slot.as_u32(),
+            Anchor::Pool(number) | Anchor::Table(number) | Anchor::Block(number) => number,
+            Anchor::None | Anchor::Previous => 0,
+        }
+    }
+}
+
 /// `anchor + base + index * scale + displacement`; either register may be [`Reg::NONE`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Address {

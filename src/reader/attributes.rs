@@ -158,7 +158,8 @@ impl<'a> FunctionAttributes<'a> {
             b"naked" => self.flags.0 |= FunctionFlags::NAKED,
             b"ssp" | b"sspstrong" => self.flags.0 |= FunctionFlags::PROTECTED_IF_IT_ALLOCATES,
             b"sspreq" => self.flags.0 |= FunctionFlags::PROTECTED,
-            b"store" | b"br" | b"call" | b"tail" | b"ret" => return Ok(false),
+            // What usually follows a call or a declaration is not worth a search.
+            b"store" | b"br" | b"call" | b"tail" | b"ret" | b"invoke" | b"to" | b"unreachable" | b"switch" | b"resume" | b"define" | b"declare" => return Ok(false),
             _ if REFUSED_KEYWORDS.iter().any(|known| known.as_bytes() == word) => refuse(word),
             _ if is_promise(word) => {}
             _ => return Ok(false),

@@ -53,6 +53,16 @@ struct Summary {
     is_global: bool,
 }
 
+/// What the search for one register's segments needs of a block, packed.
+#[derive(Clone, Copy)]
+struct Reach {
+    /// The last register found live in it, and how far.
+    owner: u32,
+    until: u32,
+    slots: Segment,
+    predecessors: (u32, u32),
+}
+
 #[derive(Default)]
 pub struct Liveness {
     pub block_of: Vec<u32>,
@@ -61,8 +71,8 @@ pub struct Liveness {
     mentions: Vec<Mention>,
     segments: Vec<Segment>,
     segment_starts: Vec<u32>,
-    /// For each block: the last register found live in it, and how far.
-    reach: Vec<(u32, u32)>,
+    reach: Vec<Reach>,
+    predecessors: Vec<u32>,
     live_blocks: Vec<u32>,
 }
 
@@ -97,10 +107,16 @@ impl Liveness {
         self.segments.clear();
         self.segment_starts.clear();
         self.reach.clear();
-        self.reach.resize(function.blocks.len(), (u32::MAX, 0));
+        self.predecessors.clear();
+        for block in &function.blocks {
+            let (first, slots) = (self.predecessors.len() as u32, Segment { start: 2 * block.insts.start, end: 2 * block.insts.end });
+            self.predecessors.extend(block.predecessors.iter().map(|edge| edge.block));
+            self.reach.push(Reach { owner: u32::MAX, until: 0, slots, predecessors: (first, self.predecessors.len() as u32) });
+        }
+        self.live_blocks.resize(function.blocks.len() + 1, 0);
         for index in 0..self.summaries.len() {
             self.segment_starts.push(self.segments.len() as u32);
-            self.find_segments(function, index);
+            self.find_segments(index);
         }
         self.segment_starts.push(self.segments.len() as u32);
     }
@@ -226,7 +242,7 @@ impl Liveness {
     }
 
     #[inline]
-    fn find_segments(&mut self, function: &MachineFunction, index: usize) {
+    fn find_segments(&mut self, index: usize) {
         let summary = self.summaries[index];
         let mentions = &self.mentions[summary.first as usize..][..summary.count as usize];
         let Some(definition) = mentions.first() else { return };
@@ -236,40 +252,40 @@ impl Liveness {
                 .segments
                 .push(Segment { start, end: mentions.iter().map(|mention| mention.end()).max().unwrap_or(start) });
         }
-        let (reach, live_blocks) = (&mut self.reach, &mut self.live_blocks);
-        let mut extend = |live_blocks: &mut Vec<u32>, block: u32, end: u32| match &mut reach[block as usize] {
-            (owner, known) if *owner == index as u32 => *known = end.max(*known),
-            other => {
-                *other = (index as u32, end);
-                live_blocks.push(block);
-            }
-        };
-        live_blocks.clear();
-        mentions.iter().for_each(|mention| extend(live_blocks, self.block_of[mention.inst as usize], mention.end()));
+        let (reach, live_blocks, owner) = (&mut self.reach[..], &mut self.live_blocks[..], index as u32);
+        let (mut count, mut last) = (0, summary.home);
+        for mention in mentions {
+            let number = self.block_of[mention.inst as usize];
+            let block = &mut reach[number as usize];
+            let is_new = std::mem::replace(&mut block.owner, owner) != owner;
+            block.until = mention.end().max(if is_new { 0 } else { block.until });
+            (live_blocks[count], count, last) = (number, count + usize::from(is_new), last.max(number));
+        }
         // The first is the block of the definition, above which the register is not live.
         let mut next = 1;
-        while let Some(&block) = live_blocks.get(next) {
+        while next < count {
+            let (first, end) = reach[live_blocks[next] as usize].predecessors;
             next += 1;
-            for edge in &function.blocks[block as usize].predecessors {
-                extend(live_blocks, edge.block, 2 * function.blocks[edge.block as usize].insts.end);
+            for &number in &self.predecessors[first as usize..end as usize] {
+                let block = &mut reach[number as usize];
+                (live_blocks[count], count, last) = (number, count + usize::from(block.owner != owner), last.max(number));
+                (block.owner, block.until) = (owner, block.slots.end);
             }
         }
-        // Scanning a range that is mostly live is quicker than sorting it.
-        let last = live_blocks.iter().copied().max().unwrap_or(summary.home);
-        if (last - summary.home) as usize > 8 * live_blocks.len() {
-            live_blocks.sort_unstable();
-        } else {
-            live_blocks.clear();
-            live_blocks.extend((summary.home..=last).filter(|&block| reach[block as usize].0 == index as u32));
-        }
-        let mut current = Segment { start, end: reach[summary.home as usize].1 };
-        for &block in &live_blocks[1..] {
-            let (start, end) = (2 * function.blocks[block as usize].insts.start, reach[block as usize].1);
-            if start != current.end {
+        let mut current = Segment { start, end: reach[summary.home as usize].until };
+        let add = |block: &Reach| {
+            if block.slots.start != current.end {
                 self.segments.push(current);
-                current.start = start;
+                current.start = block.slots.start;
             }
-            current.end = end;
+            current.end = block.until;
+        };
+        // Scanning a range that is mostly live is quicker than sorting it.
+        if (last - summary.home) as usize > 8 * count {
+            live_blocks[..count].sort_unstable();
+            live_blocks[1..count].iter().map(|&block| &reach[block as usize]).for_each(add);
+        } else {
+            reach[summary.home as usize + 1..last as usize + 1].iter().filter(|block| block.owner == owner).for_each(add);
         }
         self.segments.push(current);
     }

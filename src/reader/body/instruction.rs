@@ -156,6 +156,12 @@ impl Body<'_, '_, '_> {
 
     #[inline]
     pub(super) fn read_operation(&mut self, operation: Operation, is_constant: bool) -> Result<SDValue> {
+        let operation = match operation {
+            // Of a number that is not negative, the signed conversion is the same, and cheaper.
+            Operation::Cast(Opcode::Uitofp) if self.lexer.at_word("nneg") => Operation::Cast(Opcode::Sitofp),
+            Operation::Cast(Opcode::Zext) if self.builder.holds_words_signed() && self.lexer.eat_word("nneg") && self.lexer.at_word("i32") => Operation::Cast(Opcode::Sext),
+            _ => operation,
+        };
         let flags = self.read_flags()?;
         let condition = match operation {
             Operation::Compare => self.read_condition(&IntCond::ALL, IntCond::name)? as u32,

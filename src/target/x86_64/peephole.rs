@@ -16,6 +16,9 @@ fn info(inst: &Inst) -> &'static InstInfo {
 pub fn improve(insts: &mut [Inst]) {
     let mut read: u16 = 0;
     for index in (0..insts.len()).rev() {
+        if read != 0 && index > 0 && can_precede(&insts[index], &insts[index - 1]) {
+            insts.swap(index, index - 1);
+        }
         let (before, [inst, ..]) = insts.split_at_mut(index) else { return };
         match inst.opcode {
             MOV_IMM_I32 if inst.imm == 0 && read == 0 => inst.opcode = CLEAR,
@@ -43,6 +46,15 @@ pub fn improve(insts: &mut [Inst]) {
             read |= 1 << inst.cond;
         }
     }
+}
+
+/// Whether a move may go before a comparison, which then fuses with its branch and leaves a zero free to be an `xor`.
+fn can_precede(moving: &Inst, test: &Inst) -> bool {
+    matches!(moving.opcode, MOV_IMM_I32 | MOV_I32 | MOV_I64)
+        && info(test).flags & !InstInfo::COMMUTATIVE == InstInfo::SETS_FLAGS
+        && (info(test).fixed_uses | info(test).fixed_defs).is_empty()
+        && test.regs[0] == Reg::NONE
+        && !test.regs.contains(&moving.regs[0])
 }
 
 /// A copy and an addition are one `lea`, and adding one is `inc`.
