@@ -55,7 +55,8 @@ impl Text {
         }
         let digits = [number / 1000, number / 100 % 10, number / 10 % 10, number % 10].map(|digit| digit as u8);
         let count = 1 + [10, 100, 1000].into_iter().filter(|&power| number >= power).count();
-        let (word, end) = ((u32::from_le_bytes(digits) | 0x3030_3030) >> (32 - 8 * count), self.bytes.len() + 1 + count);
+        let (word, end) =
+            ((u32::from_le_bytes(digits) | 0x3030_3030) >> (32 - 8 * count), self.bytes.len() + 1 + count);
         self.bytes.extend_from_slice(&(u64::from(word) << 8 | u64::from(b'%')).to_le_bytes());
         self.bytes.truncate(end);
         self

@@ -146,8 +146,14 @@ impl Builder<'_> {
             if !dag[dag.last_node(block)].opcode.is(OpcodeInfo::TERMINATOR) {
                 return Err(Flaw { node: dag.last_node(block), cause: "the block has no terminator" });
             }
+            // A leaf counts as being in the entry block.
+            let is_near = |operand: SDValue| (dag[operand].block == block) | (dag[operand].block == Block::ENTRY);
             let is_sound = |&node: &NodeId| {
-                dag.operands(node).iter().enumerate().all(|(index, &operand)| dag.reaches(operand, node, index))
+                let is_phi = dag[node].opcode == Opcode::Phi;
+                dag.operands(node)
+                    .iter()
+                    .enumerate()
+                    .all(|(index, &operand)| is_near(operand) & !is_phi || dag.reaches(operand, node, index))
             };
             if let Some(node) = dag.nodes_of(block).find(|node| !is_sound(node)) {
                 return Err(Flaw { node, cause: NOT_DOMINATED });

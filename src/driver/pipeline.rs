@@ -130,7 +130,15 @@ impl<'m, 'a> Pipeline<'m, 'a> {
             self.end_dag_phase(job, Phase::Schedule, "scheduled")?;
         }
 
-        select::select(&self.reader.dag, self.context.module, subtarget, target.select, optimize, &mut self.selector, &mut self.machine)?;
+        select::select(
+            &self.reader.dag,
+            self.context.module,
+            subtarget,
+            target.select,
+            optimize,
+            &mut self.selector,
+            &mut self.machine,
+        )?;
         self.machine.adopt_statements(self.reader.statements(), target.description)?;
         self.statistics.lap(Phase::Select);
         self.dump(job, "selected", true)?;

@@ -71,7 +71,12 @@ impl Orderer {
 
     fn bypass_jumps(&mut self, function: &mut MachineFunction, description: &Description) {
         let new = self.links.len() as u32..function.blocks.len() as u32;
-        self.links.extend(new.map(|block| Link { destination: block, next: NONE, has_previous: false, other_end: block }));
+        self.links.extend(new.map(|block| Link {
+            destination: block,
+            next: NONE,
+            has_previous: false,
+            other_end: block,
+        }));
         // From the last block back, so that a forward jump's target is settled already. A block that
         // something has been led to stays, which also breaks cycles.
         for (number, block) in function.blocks.iter().enumerate().skip(1).rev() {

@@ -46,7 +46,8 @@ fn key(function: &MachineFunction, block: &MachineBlock) -> Option<u64> {
     let leads_to_dispatch = block.successors.iter().any(|edge| function.blocks[edge.block as usize].indirect.is_some());
     let (_, last) = body(function, block).next().filter(|_| block.indirect.is_none() && !leads_to_dispatch)?;
     let [result, source, ..] = last.regs;
-    let parts = [last.opcode.into(), result.0, source.0, last.imm as u32, last.displacement as u32, last.anchor.number()];
+    let parts =
+        [last.opcode.into(), result.0, source.0, last.imm as u32, last.displacement as u32, last.anchor.number()];
     let all = block.successors.iter().map(|edge| edge.block).chain(parts);
     let hash = all.fold(0u32, |hash, part| (hash.rotate_left(7) ^ part).wrapping_mul(0x9e37_79b9));
     Some(u64::from(hash) << 32 | u64::from(!block.frequency.to_bits()))
@@ -54,7 +55,12 @@ fn key(function: &MachineFunction, block: &MachineBlock) -> Option<u64> {
 
 impl TailMerger {
     /// Takes the blocks for which `is_used`, and returns whether any changed.
-    pub fn run(&mut self, function: &mut MachineFunction, description: &Description, is_used: impl Fn(u32) -> bool) -> bool {
+    pub fn run(
+        &mut self,
+        function: &mut MachineFunction,
+        description: &Description,
+        is_used: impl Fn(u32) -> bool,
+    ) -> bool {
         self.keys.clear();
         self.matches.clear();
         let used = (0..).zip(&function.blocks).filter(|(number, _)| is_used(*number));
@@ -64,7 +70,10 @@ impl TailMerger {
             self.keepers.clear();
             for &(_, block) in group {
                 let candidates = self.keepers.iter().rev().take(MAX_KEEPERS);
-                match candidates.filter_map(|&keeper| compare(function, description, keeper, block)).max_by_key(|(count, _)| *count) {
+                match candidates
+                    .filter_map(|&keeper| compare(function, description, keeper, block))
+                    .max_by_key(|(count, _)| *count)
+                {
                     Some((_, found)) => self.matches.push(found),
                     None => self.keepers.push(block),
                 }
@@ -87,13 +96,15 @@ fn compare(function: &MachineFunction, description: &Description, keeper: u32, b
     let (kept, own) = (&function.blocks[keeper as usize], &function.blocks[block as usize]);
     let terminator = &function.insts[own.last() as usize];
     let lead_alike = kept.successors.iter().map(|edge| edge.block).eq(own.successors.iter().map(|edge| edge.block));
-    (lead_alike && kept.action == own.action && is_same(&function.insts[kept.last() as usize], terminator)).then_some(())?;
+    (lead_alike && kept.action == own.action && is_same(&function.insts[kept.last() as usize], terminator))
+        .then_some(())?;
     let shared = body(function, kept).zip(body(function, own)).take_while(|((_, a), (_, b))| is_same(a, b));
     let (((kept_from, _), (from, _)), count) = shared.zip(1..).last()?;
     // Nothing may jump to the entry block, which starts with the prologue.
     let is_possible = keeper != 0 || body(function, kept).any(|(index, _)| index < kept_from);
     let is_free = terminator.opcode == description.jump || from == own.insts.start;
-    (is_possible && (is_free || count >= MIN_SHARED && own.frequency <= MAX_FREQUENCY)).then_some((count, Match { keeper, kept_from, block, from }))
+    (is_possible && (is_free || count >= MIN_SHARED && own.frequency <= MAX_FREQUENCY))
+        .then_some((count, Match { keeper, kept_from, block, from }))
 }
 
 fn jump_to(target: u32, frequency: f32) -> smallvec::SmallVec<[MachineEdge; 2]> {
@@ -123,7 +134,9 @@ fn cut(function: &mut MachineFunction, description: &Description, number: u32, a
 fn redirect(function: &mut MachineFunction, description: &Description, found: &Match, tail: u32) {
     let Ok([block, shared]) = function.blocks.get_disjoint_mut([found.block as usize, tail as usize]) else { return };
     // Code that stands for two lines belongs to neither.
-    if !function.locations.is_empty() && function.insts[block.last() as usize - 1].line != function.insts[shared.last() as usize - 1].line {
+    if !function.locations.is_empty()
+        && function.insts[block.last() as usize - 1].line != function.insts[shared.last() as usize - 1].line
+    {
         function.insts[shared.range()].iter_mut().for_each(|inst| inst.line = 0);
     }
     shared.frequency += block.frequency;

@@ -159,7 +159,8 @@ impl<'a> FunctionAttributes<'a> {
             b"ssp" | b"sspstrong" => self.flags.0 |= FunctionFlags::PROTECTED_IF_IT_ALLOCATES,
             b"sspreq" => self.flags.0 |= FunctionFlags::PROTECTED,
             // What usually follows a call or a declaration is not worth a search.
-            b"store" | b"br" | b"call" | b"tail" | b"ret" | b"invoke" | b"to" | b"unreachable" | b"switch" | b"resume" | b"define" | b"declare" => return Ok(false),
+            b"store" | b"br" | b"call" | b"tail" | b"ret" | b"invoke" | b"to" | b"unreachable" | b"switch"
+            | b"resume" | b"define" | b"declare" => return Ok(false),
             _ if REFUSED_KEYWORDS.iter().any(|known| known.as_bytes() == word) => refuse(word),
             _ if is_promise(word) => {}
             _ => return Ok(false),

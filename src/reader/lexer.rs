@@ -260,11 +260,21 @@ impl<'a> Lexer<'a> {
             return Ok(Name::Number(number as u32));
         }
         let start = *self;
-        let text = if self.peek() == b'"' { self.string()? } else { Cow::Borrowed(self.word()) };
+        let text = if self.peek() == b'"' { self.string()? } else { Cow::Borrowed(self.long_word()) };
         if text.is_empty() || matches!(&text, Cow::Owned(bytes) if bytes.contains(&0)) {
             return Err(start.expected("a name without zero bytes"));
         }
         Ok(Name::Text(text))
+    }
+
+    /// Mangled names run to hundreds of bytes.
+    fn long_word(&mut self) -> &'a [u8] {
+        let rest = self.text.get(self.offset..).unwrap_or_default();
+        let is_whole = |eight: &&[u8; 8]| eight.iter().fold(true, |all, &byte| all & IS_WORD[usize::from(byte)]);
+        let length =
+            self.word_end(self.offset + 8 * rest.as_chunks().0.iter().take_while(is_whole).count()) - self.offset;
+        self.advance(length);
+        &rest[..length]
     }
 
     /// Whether a label comes next.

@@ -72,7 +72,7 @@ impl Allocator {
                     liveness: &self.liveness,
                     bundles: &self.bundles,
                     bundle: bundle as usize,
-optimize,
+                    optimize,
                 };
                 self.splitter.split(&problem, &mut self.occupancy, &mut self.allocation);
             }

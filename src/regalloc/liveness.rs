@@ -109,9 +109,15 @@ impl Liveness {
         self.reach.clear();
         self.predecessors.clear();
         for block in &function.blocks {
-            let (first, slots) = (self.predecessors.len() as u32, Segment { start: 2 * block.insts.start, end: 2 * block.insts.end });
+            let (first, slots) =
+                (self.predecessors.len() as u32, Segment { start: 2 * block.insts.start, end: 2 * block.insts.end });
             self.predecessors.extend(block.predecessors.iter().map(|edge| edge.block));
-            self.reach.push(Reach { owner: u32::MAX, until: 0, slots, predecessors: (first, self.predecessors.len() as u32) });
+            self.reach.push(Reach {
+                owner: u32::MAX,
+                until: 0,
+                slots,
+                predecessors: (first, self.predecessors.len() as u32),
+            });
         }
         self.live_blocks.resize(function.blocks.len() + 1, 0);
         for index in 0..self.summaries.len() {
@@ -268,7 +274,8 @@ impl Liveness {
             next += 1;
             for &number in &self.predecessors[first as usize..end as usize] {
                 let block = &mut reach[number as usize];
-                (live_blocks[count], count, last) = (number, count + usize::from(block.owner != owner), last.max(number));
+                (live_blocks[count], count, last) =
+                    (number, count + usize::from(block.owner != owner), last.max(number));
                 (block.owner, block.until) = (owner, block.slots.end);
             }
         }
@@ -285,7 +292,10 @@ impl Liveness {
             live_blocks[..count].sort_unstable();
             live_blocks[1..count].iter().map(|&block| &reach[block as usize]).for_each(add);
         } else {
-            reach[summary.home as usize + 1..last as usize + 1].iter().filter(|block| block.owner == owner).for_each(add);
+            reach[summary.home as usize + 1..last as usize + 1]
+                .iter()
+                .filter(|block| block.owner == owner)
+                .for_each(add);
         }
         self.segments.push(current);
     }

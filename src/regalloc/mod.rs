@@ -65,7 +65,12 @@ pub struct Allocator {
 
 impl Allocator {
     /// Decides where every value lives. `function` gains spill slots, and may have operands commuted.
-    pub fn allocate(&mut self, function: &mut MachineFunction, description: &Description, optimize: bool) -> &Allocation {
+    pub fn allocate(
+        &mut self,
+        function: &mut MachineFunction,
+        description: &Description,
+        optimize: bool,
+    ) -> &Allocation {
         self.liveness.compute(function, description);
         self.bundles.coalesce(function, description, &self.liveness);
         self.occupancy.reset(function, description, &self.liveness);

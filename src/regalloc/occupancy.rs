@@ -115,10 +115,10 @@ impl Occupancy {
 
     #[inline]
     fn is_tight(&self, inst: usize, class: usize) -> bool {
-        let demand = u32::from(self.demand[inst][class]);
-        demand > 0
-            && (self.classes[class].members.0 & !(self.levels[0][2 * inst] | self.levels[0][2 * inst + 1])).count_ones()
-                <= demand
+        let demand = self.demand[inst][class];
+        let free = || self.classes[class].members.0 & !(self.levels[0][2 * inst] | self.levels[0][2 * inst + 1]);
+        // The baseline x86-64 has no instruction that counts bits.
+        demand > 0 && (0..demand).fold(free(), |free, _| free & free.wrapping_sub(1)) == 0
     }
 
     #[inline]

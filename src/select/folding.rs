@@ -64,7 +64,12 @@ impl Selector<'_> {
     /// `value` as an anchor or a register, plus a constant. `fits` says whether an offset can go with
     /// a register. A symbol is used only if it and the offset are multiples of `symbol_align`, and not
     /// where a loop keeps it in a register.
-    pub fn base_and_offset(&mut self, value: SDValue, symbol_align: Option<u64>, fits: impl Fn(i64) -> bool) -> Address {
+    pub fn base_and_offset(
+        &mut self,
+        value: SDValue,
+        symbol_align: Option<u64>,
+        fits: impl Fn(i64) -> bool,
+    ) -> Address {
         let dag = self.dag;
         let is_sum =
             dag[value].opcode == Opcode::Add || dag[value].opcode == Opcode::Or && dag[value].has(NodeFlags::DISJOINT);
@@ -74,9 +79,12 @@ impl Selector<'_> {
             .filter(|offset| offset.unsigned_abs() < MAX_OFFSET);
         let (base, displacement) = offset.map_or((value, 0), |offset| (dag.operand(value, 0), offset as i32));
         let is_anchor = match dag[base].opcode {
-            Opcode::GlobalAddress => symbol_align.is_some_and(|align| {
-                (self.module.symbols[SymbolId::from_u32(dag[base].immediate)].align | displacement as u64).is_multiple_of(align)
-            }) && (value.node() == self.root || self.hoisting_place(base).is_none()),
+            Opcode::GlobalAddress => {
+                symbol_align.is_some_and(|align| {
+                    (self.module.symbols[SymbolId::from_u32(dag[base].immediate)].align | displacement as u64)
+                        .is_multiple_of(align)
+                }) && (value.node() == self.root || self.hoisting_place(base).is_none())
+            }
             opcode => opcode == Opcode::FrameAddress,
         };
         // After a counter's step, its old value should be dead.

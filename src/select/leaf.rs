@@ -51,6 +51,7 @@ impl Selector<'_> {
                 .find(|inst| inst.regs[0] == reg)
         {
             let inst = std::mem::replace(later, Inst::DELETED);
+            self.has_deleted = true;
             self.emit(inst);
             return reg;
         }

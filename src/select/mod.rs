@@ -68,6 +68,7 @@ pub struct Selector<'a> {
     root: NodeId,
     /// Where the root's instructions start.
     group_start: usize,
+    has_deleted: bool,
     /// A node that no rule matched.
     failure: Option<NodeId>,
 }
@@ -96,6 +97,7 @@ pub fn select(
         memory,
         root,
         group_start: 0,
+        has_deleted: false,
         failure: None,
     };
     selector.build_skeleton();
@@ -137,7 +139,9 @@ impl Selector<'_> {
             }
             node = dag.previous(node);
         }
-        self.out.insts.extract_if(start.., |inst| *inst == Inst::DELETED).for_each(drop);
+        if std::mem::take(&mut self.has_deleted) {
+            self.out.insts.extract_if(start.., |inst| *inst == Inst::DELETED).for_each(drop);
+        }
         self.copy_arrivals_of(Opcode::CallResult);
         self.copy_arrivals_of(Opcode::Argument);
         self.emit(Inst::marking(Marker::Label { block: dag[block].position, align: 1 }));

@@ -159,7 +159,11 @@ impl Body<'_, '_, '_> {
         let operation = match operation {
             // Of a number that is not negative, the signed conversion is the same, and cheaper.
             Operation::Cast(Opcode::Uitofp) if self.lexer.at_word("nneg") => Operation::Cast(Opcode::Sitofp),
-            Operation::Cast(Opcode::Zext) if self.builder.holds_words_signed() && self.lexer.eat_word("nneg") && self.lexer.at_word("i32") => Operation::Cast(Opcode::Sext),
+            Operation::Cast(Opcode::Zext)
+                if self.builder.holds_words_signed() && self.lexer.eat_word("nneg") && self.lexer.at_word("i32") =>
+            {
+                Operation::Cast(Opcode::Sext)
+            }
             _ => operation,
         };
         let flags = self.read_flags()?;

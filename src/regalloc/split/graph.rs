@@ -99,10 +99,15 @@ impl Splitter {
         self.link_edges(problem);
     }
 
-    fn find_points(&mut self, &Problem { function, liveness, bundles, bundle, optimize, .. }: &Problem<'_>, sight: &Sight<'_>) {
+    fn find_points(
+        &mut self,
+        &Problem { function, liveness, bundles, bundle, optimize, .. }: &Problem<'_>,
+        sight: &Sight<'_>,
+    ) {
         let mut mentions = &self.mentions[..];
         for segment in bundles.segments(bundle, liveness) {
-            let (mut number, last) = (liveness.block_of[segment.start as usize / 2], liveness.block_of[(segment.end as usize - 1) / 2]);
+            let (mut number, last) =
+                (liveness.block_of[segment.start as usize / 2], liveness.block_of[(segment.end as usize - 1) / 2]);
             while number <= last {
                 let block = &function.blocks[number as usize];
                 let (start, end, frequency) = (2 * block.insts.start, 2 * block.insts.end, block.frequency + SIZE_COST);
@@ -112,7 +117,9 @@ impl Splitter {
                     continue;
                 } else if next >= block.insts.end {
                     let ends = [(0, start), (1, end - 2)];
-                    let nodes = ends.map(|(side, slot)| self.junctions.node(&mut self.graph, bundle as u32, number, side, sight.barred(slot, slot + 2)));
+                    let nodes = ends.map(|(side, slot)| {
+                        self.junctions.node(&mut self.graph, bundle as u32, number, side, sight.barred(slot, slot + 2))
+                    });
                     let busy = sight.barred(start + 2, end - 2);
                     self.graph.links.push(Link { from: nodes[0], to: nodes[1], frequency, is_stretch: true, busy });
                     self.passages.push(Passage { block: number, nodes, busy });
@@ -132,7 +139,9 @@ impl Splitter {
                     add(block.insts.start, ENTRY);
                     self.entries.push((number, (next == block.insts.start).then(|| mentions[0].1)));
                 }
-                while let Some((mention, _)) = mentions.first().filter(|(mention, _)| 2 * mention.inst < end.min(segment.end)) {
+                while let Some((mention, _)) =
+                    mentions.first().filter(|(mention, _)| 2 * mention.inst < end.min(segment.end))
+                {
                     add(mention.inst, mention.flags);
                     mentions = &mentions[1..];
                 }
@@ -149,15 +158,24 @@ impl Splitter {
         let mut previous: Option<&mut Point> = None;
         for point in &mut self.points {
             let slots = point.slots();
-            let busy = if point.demand > 0 { sight.taken(slots.start, slots.end) } else { sight.barred(slots.start, slots.end) };
+            let busy = if point.demand > 0 {
+                sight.taken(slots.start, slots.end)
+            } else {
+                sight.barred(slots.start, slots.end)
+            };
             point.node = if point.has(ENTRY | EXIT) && problem.optimize {
                 let block = problem.liveness.block_of[point.inst as usize];
                 self.junctions.node(graph, problem.bundle as u32, block, point.has(EXIT).into(), busy)
             } else {
-                graph.nodes.push(Node { gain: 0.0, chosen: None, busy: if point.has(ENTRY | EXIT) { Mask::MAX } else { busy } });
+                graph.nodes.push(Node {
+                    gain: 0.0,
+                    chosen: None,
+                    busy: if point.has(ENTRY | EXIT) { Mask::MAX } else { busy },
+                });
                 graph.nodes.len() as u32 - 1
             };
-            let [reads, writes] = [Mention::READ, Mention::WRITE].map(|flag| point.has(flag) && !point.has(Mention::PHI));
+            let [reads, writes] =
+                [Mention::READ, Mention::WRITE].map(|flag| point.has(flag) && !point.has(Mention::PHI));
             self.definitions += if writes { point.frequency } else { 0.0 };
             graph.nodes[point.node as usize].gain += point.frequency
                 * match point.demand {
@@ -168,8 +186,15 @@ impl Splitter {
             if let Some(from) = previous.filter(|_| !point.has(ENTRY) && point.has(Mention::READ | EXIT)) {
                 // An instruction is not closed to its own operands.
                 let past = if from.demand > 0 { 2 * from.inst + 2 } else { from.slots().end };
-                (from.flows_on, from.onward) = (true, sight.taken(from.slots().end, past) | sight.barred(past, slots.start));
-                graph.links.push(Link { from: from.node, to: point.node, frequency: from.frequency, is_stretch: true, busy: from.onward });
+                (from.flows_on, from.onward) =
+                    (true, sight.taken(from.slots().end, past) | sight.barred(past, slots.start));
+                graph.links.push(Link {
+                    from: from.node,
+                    to: point.node,
+                    frequency: from.frequency,
+                    is_stretch: true,
+                    busy: from.onward,
+                });
             }
             previous = Some(point);
         }
@@ -189,7 +214,13 @@ impl Splitter {
                     self.graph.nodes[node as usize].gain += frequency;
                     self.definitions += frequency;
                 } else if source != junction {
-                    self.graph.links.push(Link { from: nodes[source as usize].1, to: node, frequency, is_stretch: false, busy: 0 });
+                    self.graph.links.push(Link {
+                        from: nodes[source as usize].1,
+                        to: node,
+                        frequency,
+                        is_stretch: false,
+                        busy: 0,
+                    });
                 }
             });
         }
@@ -202,11 +233,15 @@ impl Problem<'_> {
     #[inline(always)]
     pub(super) fn each_edge_into(&self, block: u32, phi: Option<u32>, mut visit: impl FnMut(u32, f32, bool)) {
         let function = self.function;
-        let operands = phi.map(|member| &function.phi_operands[function.phis[self.liveness.phi_of(member as usize)].operands as usize..]);
+        let operands = phi.map(|member| {
+            &function.phi_operands[function.phis[self.liveness.phi_of(member as usize)].operands as usize..]
+        });
         for (index, edge) in function.blocks[block as usize].predecessors.iter().enumerate() {
             let flows = match operands.map(|operands| operands[index]) {
                 Some(Reg::NONE) => continue,
-                operand => operand.is_none_or(|operand| self.bundles.of(operand) == self.bundle && function.recipe(operand).is_none()),
+                operand => operand.is_none_or(|operand| {
+                    self.bundles.of(operand) == self.bundle && function.recipe(operand).is_none()
+                }),
             };
             visit(edge.block, edge.frequency + SIZE_COST, flows);
         }

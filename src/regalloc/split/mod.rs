@@ -54,7 +54,17 @@ struct Point {
 
 impl Point {
     fn new(inst: u32, flags: u8, frequency: f32) -> Self {
-        Self { inst, flags, demand: 0, flows_on: false, is_carried: false, frequency, node: 0, reg: Reg::NONE, onward: 0 }
+        Self {
+            inst,
+            flags,
+            demand: 0,
+            flows_on: false,
+            is_carried: false,
+            frequency,
+            node: 0,
+            reg: Reg::NONE,
+            onward: 0,
+        }
     }
 
     fn has(&self, flags: u8) -> bool {
@@ -105,7 +115,8 @@ impl Splitter {
         self.build_graph(problem, occupancy);
         let store_cost = if data.recipe.is_some() { 0.0 } else { self.definitions };
         let prefer = |free: RegSet| choose(problem.bundle, free, problem.bundles, allocation, problem.description);
-        let prefer_bit = |free: Mask| prefer(RegSet(u128::from(free) << first)).map(|reg| (reg.number() as u32 - first) as u8);
+        let prefer_bit =
+            |free: Mask| prefer(RegSet(u128::from(free) << first)).map(|reg| (reg.number() as u32 - first) as u8);
         self.graph.assign((members.0 >> first) as Mask, store_cost, prefer_bit);
         let is_ever_omitted = self.add_passages(problem);
         let mut next = Reg::NONE;
@@ -117,7 +128,8 @@ impl Splitter {
                 }
                 None => Reg::NONE,
             };
-            let is_clear = || point.onward.checked_shr(point.reg.number() as u32 - first).is_some_and(|busy| busy & 1 == 0);
+            let is_clear =
+                || point.onward.checked_shr(point.reg.number() as u32 - first).is_some_and(|busy| busy & 1 == 0);
             point.is_carried = point.flows_on && point.reg == next && next != Reg::NONE && is_clear();
             next = point.reg;
         }
@@ -129,7 +141,8 @@ impl Splitter {
     fn add_passages(&mut self, problem: &Problem<'_>) -> bool {
         let (mut mentioned, all) = (&self.points[..], &mut self.spare_points);
         all.clear();
-        let has_register = |passage: &&Passage| passage.nodes.iter().any(|&node| self.graph.nodes[node as usize].chosen.is_some());
+        let has_register =
+            |passage: &&Passage| passage.nodes.iter().any(|&node| self.graph.nodes[node as usize].chosen.is_some());
         for passage in self.passages.iter().filter(has_register) {
             let block = &problem.function.blocks[passage.block as usize];
             while let Some(point) = mentioned.first().filter(|point| point.inst < block.insts.start) {
@@ -137,7 +150,12 @@ impl Splitter {
                 mentioned = &mentioned[1..];
             }
             let ([entry, exit], frequency) = (passage.nodes, block.frequency + SIZE_COST);
-            all.push(Point { node: entry, flows_on: true, onward: passage.busy, ..Point::new(block.insts.start, ENTRY, frequency) });
+            all.push(Point {
+                node: entry,
+                flows_on: true,
+                onward: passage.busy,
+                ..Point::new(block.insts.start, ENTRY, frequency)
+            });
             all.push(Point { node: exit, ..Point::new(block.last(), EXIT, frequency) });
         }
         all.extend_from_slice(mentioned);
@@ -151,7 +169,11 @@ impl Splitter {
         }
         let is_continuous = |a: &Point, b: &Point| a.is_carried || a.reg == b.reg && a.slots().end == b.slots().start;
         for run in self.points.chunk_by(is_continuous).filter(|run| run[0].reg != Reg::NONE) {
-            occupancy.take(Segment { start: run[0].slots().start, end: run[run.len() - 1].slots().end }, run[0].reg, class);
+            occupancy.take(
+                Segment { start: run[0].slots().start, end: run[run.len() - 1].slots().end },
+                run[0].reg,
+                class,
+            );
             allocation.used |= RegSet::of(run[0].reg);
         }
     }

@@ -49,8 +49,13 @@ impl Splitter {
     }
 
     fn is_cheaper_to_store_at_definitions(&self) -> bool {
-        let on_edges = self.crossings.iter().filter(|crossing| crossing.registers[1] == Reg::NONE).map(|crossing| crossing.frequency);
-        let is_stored_anyway = |point: &&Point| point.has(Mention::WRITE) && !point.has(Mention::PHI) && point.reg == Reg::NONE;
+        let on_edges = self
+            .crossings
+            .iter()
+            .filter(|crossing| crossing.registers[1] == Reg::NONE)
+            .map(|crossing| crossing.frequency);
+        let is_stored_anyway =
+            |point: &&Point| point.has(Mention::WRITE) && !point.has(Mention::PHI) && point.reg == Reg::NONE;
         let stored_anyway: f32 = self.points.iter().filter(is_stored_anyway).map(|point| point.frequency).sum();
         self.definitions - stored_anyway <= self.dirty_exits().map(|point| point.frequency).chain(on_edges).sum()
     }
@@ -61,12 +66,18 @@ impl Splitter {
         let (data, number) = (&problem.bundles.list[problem.bundle], allocation.splits.len() as u32);
         let memory = data.recipe.map_or(Place::Slot(number), Place::Recipe);
         let place = |reg: Reg| if reg == Reg::NONE { memory } else { Place::Register(reg) };
-        let action = |to: Reg, from: Reg| Move { to: place(to), from: place(from), class: data.class, bytes: data.bytes };
-        let stores_at_definitions = data.recipe.is_some() || !problem.optimize || self.is_cheaper_to_store_at_definitions();
+        let action =
+            |to: Reg, from: Reg| Move { to: place(to), from: place(from), class: data.class, bytes: data.bytes };
+        let stores_at_definitions =
+            data.recipe.is_some() || !problem.optimize || self.is_cheaper_to_store_at_definitions();
 
         let first_edit = allocation.edits.len();
         let store = |point: &Point| {
-            let (before, step) = if point.has(Mention::WRITE | ENTRY) { (point.inst + 1, Step::StoreResult) } else { (point.inst, Step::StoreOperand) };
+            let (before, step) = if point.has(Mention::WRITE | ENTRY) {
+                (point.inst + 1, Step::StoreResult)
+            } else {
+                (point.inst, Step::StoreOperand)
+            };
             Edit { before, step, action: action(Reg::NONE, point.reg) }
         };
         if !stores_at_definitions {
@@ -75,8 +86,13 @@ impl Splitter {
             let is_defined = |point: &&Point| point.has(Mention::WRITE) && !point.has(ENTRY) && point.reg != Reg::NONE;
             allocation.edits.extend(self.points.iter().filter(is_defined).map(store));
         }
-        let reloaded = self.points.windows(2).filter(|pair| pair[0].flows_on && !pair[0].is_carried && pair[1].reg != Reg::NONE);
-        allocation.edits.extend(reloaded.map(|pair| Edit { before: pair[1].inst, step: Step::Load, action: action(pair[1].reg, Reg::NONE) }));
+        let reloaded =
+            self.points.windows(2).filter(|pair| pair[0].flows_on && !pair[0].is_carried && pair[1].reg != Reg::NONE);
+        allocation.edits.extend(reloaded.map(|pair| Edit {
+            before: pair[1].inst,
+            step: Step::Load,
+            action: action(pair[1].reg, Reg::NONE),
+        }));
         for &Crossing { blocks: [from, to], registers: [before, after], is_phi, .. } in &self.crossings {
             if !(is_phi || after == Reg::NONE && stores_at_definitions) {
                 allocation.edge_moves.push((from, to, action(after, before)));
@@ -84,13 +100,25 @@ impl Splitter {
         }
 
         let first_stop = allocation.stops.len() as u32;
-        allocation.stops.extend(self.points.iter().filter(|point| point.reg != Reg::NONE).map(|point| (point.inst, point.reg)));
+        allocation
+            .stops
+            .extend(self.points.iter().filter(|point| point.reg != Reg::NONE).map(|point| (point.inst, point.reg)));
         let stops = first_stop..allocation.stops.len() as u32;
         let needs_memory = data.recipe.is_none()
-            && (stores_at_definitions || is_ever_omitted || stops.len() < self.points.len() || allocation.edits.len() > first_edit);
+            && (stores_at_definitions
+                || is_ever_omitted
+                || stops.len() < self.points.len()
+                || allocation.edits.len() > first_edit);
         let segments = problem.bundles.segments(problem.bundle, problem.liveness);
         let hull = (segments[0].start / 2, (segments[segments.len() - 1].end - 1) / 2);
         allocation.homes[problem.bundle] = Home::Split(number);
-        allocation.splits.push(Split { bundle: problem.bundle as u32, memory, stops, hull, needs_memory, stores_at_definitions });
+        allocation.splits.push(Split {
+            bundle: problem.bundle as u32,
+            memory,
+            stops,
+            hull,
+            needs_memory,
+            stores_at_definitions,
+        });
     }
 }

@@ -61,7 +61,9 @@ impl Graph {
     }
 
     fn sort_links(&mut self) {
-        let rank = |link: &Link| RANKS - 1 - ((link.frequency.to_bits() >> RANK_SHIFT).saturating_sub(LOWEST_RANK) as usize).min(RANKS - 1);
+        let rank = |link: &Link| {
+            RANKS - 1 - ((link.frequency.to_bits() >> RANK_SHIFT).saturating_sub(LOWEST_RANK) as usize).min(RANKS - 1)
+        };
         if self.links.len() < 16 {
             return self.links.sort_by_key(rank);
         }
@@ -135,7 +137,10 @@ impl Graph {
             let is_wanted = self.nodes[link.from as usize].chosen.is_none();
             losses.charge(link.busy, [0.0, 0.5 * lesser(link.frequency, greatest)][usize::from(is_wanted)]);
         }
-        let bits = || std::iter::successors(Some(usable), |rest| Some(rest & (rest - 1)).filter(|&rest| rest != 0)).map(Mask::trailing_zeros);
+        let bits = || {
+            std::iter::successors(Some(usable), |rest| Some(rest & (rest - 1)).filter(|&rest| rest != 0))
+                .map(Mask::trailing_zeros)
+        };
         let least = bits().fold(f32::INFINITY, |least, bit| lesser(least, losses.of(bit)));
         Some(bits().fold(0, |set, bit| set | Mask::from(losses.of(bit) <= least) << bit))
     }
