@@ -39,7 +39,7 @@ pub struct Dialect {
     pub word_bytes: u8,
     pub entry_frame_offset: i32,
     /// Reads an address, with any prefix that it puts before the instruction.
-    pub address: fn(&mut Cursor<'_>, &Scope<'_>) -> Option<(Address, Option<u8>)>,
+    pub address: fn(&mut Cursor<'_>, &Scope<'_>) -> Read<Address>,
     /// A register by a name that its description does not list, and which of its own names that is like.
     pub other_register: fn(&str) -> Option<(Reg, u8)>,
     /// The register that holds the part which a clobber names.
@@ -49,9 +49,12 @@ pub struct Dialect {
     /// Appends a matched instruction, as several if it stands for those; or fails, if it cannot be encoded.
     pub finish: fn(Inst, &mut Vec<Inst>) -> Option<()>,
     /// Rewrites an instruction from Intel's syntax, and gives any size that it states for memory.
-    pub from_intel: Option<fn(&str, &Scope<'_>) -> Option<(String, Option<u8>)>>,
+    pub from_intel: Option<fn(&str, &Scope<'_>) -> Read<String>>,
     pub inline: Inline,
 }
+
+/// A part of an instruction, with any prefix or size that goes with it.
+type Read<T> = Option<(T, Option<u8>)>;
 
 /// What the names in a text mean, at one of its lines.
 pub struct Scope<'a> {

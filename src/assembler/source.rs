@@ -91,9 +91,9 @@ pub fn lines(mut text: &str, dialect: &Dialect) -> Result<Vec<Line>> {
             || text.starts_with('#') && statement.trim().is_empty();
         let length = if is_comment {
             text.find('\n').unwrap_or(text.len())
-        } else if text.starts_with("/*") {
+        } else if let Some(comment) = text.strip_prefix("/*") {
             statement.push(' ');
-            let Some(end) = text[2..].find("*/") else { bail!("a comment in the assembly text is never closed") };
+            let Some(end) = comment.find("*/") else { bail!("a comment in the assembly text is never closed") };
             end + 4
         } else if text.starts_with(['\n', ';']) {
             add_statement(&mut lines, &std::mem::take(&mut statement), dialect);

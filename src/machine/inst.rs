@@ -237,7 +237,10 @@ impl Inst {
     #[inline]
     pub fn marker(&self) -> Option<Marker> {
         let (reg, number) = (self.regs[1], self.displacement);
-        (self.opcode == Self::MARKER).then(|| match self.cond {
+        if self.opcode != Self::MARKER {
+            return None;
+        }
+        Some(match self.cond {
             0 => Marker::Label { block: number as u32, align: self.imm as u32 },
             1 => Marker::Site(Site { pad: number as u32, action: self.imm as u32 }),
             2 => Marker::Line(number as u32),

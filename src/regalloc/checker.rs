@@ -222,9 +222,10 @@ mod tests {
             Subtarget::new(description, description.resolve_features(None, "").unwrap(), RelocationModel::Pic);
         let (mut reader, mut function) = (BodyReader::new(&module), MachineFunction::default());
         reader.read(&module.functions[0], &subtarget, &target.variadics, true).unwrap();
-        crate::select::select(&reader.dag, &subtarget, target.select, true, &mut Default::default(), &mut function)
+        let memory = &mut Default::default();
+        crate::select::select(&reader.dag, &module.module, &subtarget, target.select, true, memory, &mut function)
             .unwrap();
-        let sound = Allocator::default().allocate(&mut function, description).clone();
+        let sound = Allocator::default().allocate(&mut function, description, true).clone();
         check(&function, description, &sound).unwrap();
 
         let moves = sound.edits.len() + sound.edge_blocks.len();

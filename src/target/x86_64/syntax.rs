@@ -152,8 +152,7 @@ fn memory_from_intel(text: &str, scope: &Scope<'_>) -> Option<String> {
     let register =
         |name: &str| Some(format!("%{}", name.trim())).filter(|name| name == "%rip" || scope.register(name).is_some());
     for term in sum.split('+').map(str::trim).filter(|term| !term.is_empty()) {
-        let scaled =
-            term.split_once('*').and_then(|(a, b)| Some(register(a).zip(Some(b)).or(register(b).zip(Some(a)))?));
+        let scaled = term.split_once('*').and_then(|(a, b)| register(a).zip(Some(b)).or(register(b).zip(Some(a))));
         let is_new = match (register(term), scaled) {
             (Some(reg), _) if base.is_none() && !reg.contains("mm") => base.replace(reg).is_none(),
             (Some(reg), _) => index.replace(format!(",{reg},1")).is_none(),
