@@ -1,32 +1,10 @@
-//! Compiles the descriptions under `targets/` to Rust in `OUT_DIR`.
+//! Compiles the descriptions under `targets/` to Rust in `OUT_DIR`, and tells dependent packages where they are.
 
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-const DESCRIPTIONS: [&str; 4] = [
-    "targets/common/common.tdl",
-    "targets/x86_64/x86_64.tdl",
-    "targets/aarch64/aarch64.tdl",
-    "targets/riscv64/riscv64.tdl",
-];
-
-fn generate() -> Result<(), Box<dyn std::error::Error>> {
-    let out = PathBuf::from(std::env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
-    println!("cargo::rerun-if-changed=targets");
-    for path in DESCRIPTIONS {
-        for file in tablegen_lite::Description::load(Path::new(path))?.rust() {
-            std::fs::write(out.join(&file.name), &file.text)?;
-        }
-    }
-    Ok(())
-}
-
 fn main() -> ExitCode {
-    generate().map_or_else(
-        |error| {
-            eprintln!("{error}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    println!("cargo::metadata=descriptions={}/targets", std::env::var("CARGO_MANIFEST_DIR").unwrap_or_default());
+    let each = ["common", "x86_64", "aarch64", "riscv64"].into_iter();
+    let mut statuses = each.map(|name| tablegen_lite::build(format!("targets/{name}/{name}.tdl")));
+    statuses.find(|status| *status != ExitCode::SUCCESS).unwrap_or(ExitCode::SUCCESS)
 }

@@ -15,7 +15,7 @@ use criterion::{
     BatchSize, BenchmarkGroup, BenchmarkId, Criterion, Throughput, criterion_group, criterion_main,
     measurement::WallTime,
 };
-use seldag::combine::DAGCombiner;
+use seldag::DAGCombiner;
 use seldag::dag::{Opcode, SelectionDAG, ValueType};
 use seldag::isa::{Action, Legality, Subtarget};
 use seldag::{Dump, Dumps, FileType, Options, Phase, RelocationModel, Target};
@@ -52,7 +52,7 @@ fn options<'a>() -> Options<'a> {
 fn built_dags(text: &[u8]) -> Vec<SelectionDAG> {
     let dags = Mutex::new(Vec::new());
     let receiver = |dump: &Dump<'_>| {
-        dags.lock().unwrap().extend(dump.dag().filter(|_| dump.stage == "built").cloned());
+        dags.lock().unwrap().extend(dump.dag().filter(|_| dump.stage.name() == "built").cloned());
         Ok(())
     };
     seldag::compile("bench.ll", text, &Options { dumps: Some(Dumps { only: None, receiver: &receiver }), ..options() })
@@ -76,13 +76,13 @@ fn measure_combiner(
     must_fire: Option<&str>,
 ) {
     let (module, legality, mut combiner) = (seldag::module::Module::default(), legality(), DAGCombiner::default());
-    combiner.run(&mut dags[0].clone(), &module, &legality, false);
+    combiner.run(&mut dags[0].clone(), &module, &legality, false).unwrap();
     assert!(must_fire.is_none_or(|rule| combiner.rule_counts().any(|(name, count)| name == rule && count > 0)));
     group.throughput(Throughput::Elements(dags.iter().map(|dag| dag.node_bound() as u64).sum()));
     group.bench_function(id, |bencher| {
         bencher.iter_batched_ref(
             || dags.to_vec(),
-            |dags| dags.iter_mut().for_each(|dag| combiner.run(dag, &module, &legality, false)),
+            |dags| dags.iter_mut().for_each(|dag| combiner.run(dag, &module, &legality, false).unwrap()),
             BatchSize::LargeInput,
         );
     });

@@ -18,8 +18,9 @@ struct Details {
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
+    /// An error of your own, for a closure that builds a function to return.
     #[cold]
-    pub(crate) fn new(message: impl Into<String>) -> Self {
+    pub fn new(message: impl Into<String>) -> Self {
         Self(Box::new(Details { message: message.into(), offset: None, is_unsupported: false }))
     }
 

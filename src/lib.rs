@@ -1,44 +1,65 @@
-//! seldag is a SelectionDAG-style compiler back end: LLVM IR in, machine code out.
+//! seldag is a SelectionDAG-style compiler back end: builder calls or LLVM IR in, machine code out.
 //!
-//! ```
-//! let text = b"define i32 @twice(i32 %x) {\n  %y = mul i32 %x, 2\n  ret i32 %y\n}";
-//! let options = seldag::Options { triple: Some("x86_64-linux-gnu".into()), ..Default::default() };
-//! let output = seldag::compile("twice.ll", text, &options)?;
-//! assert!(String::from_utf8_lossy(&output.bytes).contains("leal (%rdi,%rdi,1), %eax"));
-//! # Ok::<(), seldag::Error>(())
-//! ```
+#![cfg_attr(feature = "jit", doc = concat!("```\n", include_str!("../examples/jit.rs"), "```"))]
 //!
-//! [`compile`] runs the whole pipeline. The [`dag`] can also be built, [`combine`]d and [`legalize`]d
-//! on its own. Modules are listed in the order of the pipeline, and each depends only on earlier ones.
+//! | To | Start at |
+//! | --- | --- |
+//! | Build functions and data | [`Context`], [`Module`], [`FunctionBuilder`] |
+//! | Run them | `Jit` |
+//! | Write an object or assembly text | [`Module::finish`] |
+//! | Read or rewrite the DAG | [`StagedFunction`], [`dag`], [`DAGCombiner::add`] |
+//! | Allocate registers and emit by yourself | [`StagedFunction::select`] |
+//! | Describe another processor | [`include_target!`] |
+//! | Compile LLVM IR | `compile`, `explain` |
+//!
+//! The cargo features are `jit`, `llvm` for the readers of IR, `program` for the command line, and `openmp`.
+//! All but the last are on by default.
+
+#![deny(missing_docs, unsafe_code)]
+#![cfg_attr(
+    not(all(feature = "llvm", feature = "jit")),
+    allow(dead_code, unused_imports, reason = "only those clients use it")
+)]
+
+// In the order of the pipeline; each depends only on earlier ones. Those that are public but hidden serve
+// the code that tablegen-lite generates in other packages, and this package's tests. They may change.
 
 mod error;
 
+#[doc(hidden)]
 pub mod module;
 
 pub mod dag;
 
+#[doc(hidden)]
 pub mod isa;
 
+#[doc(hidden)]
 pub mod abi;
 
-pub mod builder;
+mod builder;
 
-mod machine;
+#[doc(hidden)]
+pub mod machine;
 
 mod assembler;
 
+#[cfg(feature = "llvm")]
 mod bitcode;
 
+#[cfg(feature = "llvm")]
 mod reader;
 
 #[doc(hidden)]
 pub mod rewrite;
 
-pub mod combine;
+mod combine;
 
+#[doc(hidden)]
 pub mod legalize;
 
-mod select;
+#[doc(hidden)]
+pub mod select;
 
 mod regalloc;
 
@@ -52,8 +73,29 @@ mod dump;
 
 mod driver;
 
-pub use driver::{Dumps, FileType, Options, Output, Phase, Statistics, compile};
-pub use dump::Dump;
+mod frontend;
+
+#[cfg(feature = "jit")]
+mod jit;
+
+#[doc(inline)]
+pub use abi::{CType, Signature};
+pub use combine::{CustomCombine, DAGCombiner};
+#[doc(no_inline)]
+pub use dag::{FloatCond, IntCond, Opcode, Ordering, ValueType};
+pub use driver::{Dumps, FileType, Options, Phase, Statistics};
+#[cfg(feature = "llvm")]
+pub use driver::{Explanation, Output, compile, explain};
+pub use dump::{Dump, Stage};
 pub use error::{Error, Result};
+pub use frontend::{
+    Access, Block, Closure, Context, Data, FunctionBuilder, Linkage, Module, Operand, SourceFile, StagedFunction,
+    Storage, Symbol, Value, Variable, selected,
+};
+#[doc(inline)]
 pub use isa::RelocationModel;
+#[cfg(feature = "jit")]
+pub use jit::{Code, Jit};
 pub use target::Target;
+#[doc(hidden)]
+pub use target::helpers;

@@ -18,7 +18,11 @@ pub fn libcall_name(opcode: Opcode, ty: ValueType, from: ValueType) -> Option<&'
 /// How the name of an outlined atomic operation ends: by whether it acquires, and twice whether it releases.
 pub const OUTLINE_ORDERINGS: [&str; 4] = ["relax", "acq", "rel", "acq_rel"];
 
-const OTHERS: [&str; 12] = [
+/// It takes what the GOT holds for a thread-local variable, and gives the address of this thread's copy.
+pub const JIT_THREAD_ADDRESS: &str = "__seldag_thread_address";
+
+const OTHERS: [&str; 13] = [
+    JIT_THREAD_ADDRESS,
     "memcpy",
     "memmove",
     "memset",

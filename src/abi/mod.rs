@@ -4,13 +4,15 @@
 //! value apart and `join` nodes put one together; the legalizer removes both.
 
 mod assign;
+mod c_type;
 mod libcall;
 mod soft_float;
 
 use smallvec::SmallVec;
 
 pub use assign::{Assigner, Location, Role};
-pub use libcall::{OUTLINE_ORDERINGS, declare_runtime, libcall_name, libcalls};
+pub use c_type::{CType, Scalar, Signature};
+pub use libcall::{JIT_THREAD_ADDRESS, OUTLINE_ORDERINGS, declare_runtime, libcall_name, libcalls};
 pub use soft_float::{carrier, extended, extended_result, extended_slot, from_carrier, to_carrier};
 
 use crate::dag::{NodeFlags, Opcode, SDValue, SelectionDAG, ValueType};
@@ -74,6 +76,11 @@ pub fn thread_address(
     node: SDValue,
 ) -> Result<SDValue> {
     let (symbol, pointer) = (dag[node].immediate, ValueType::POINTER);
+    if subtarget.is_for_jit {
+        let variable = dag.leaf(Opcode::GotAddress, pointer, symbol, NodeFlags::NONE);
+        let callee = runtime_address(dag, module, JIT_THREAD_ADDRESS)?;
+        return Ok(pure_call(dag, subtarget, callee, &[variable], pointer));
+    }
     if subtarget.legality.is_legal(Opcode::ThreadDescriptor, pointer) {
         let descriptor = dag.leaf(Opcode::ThreadDescriptor, pointer, symbol, NodeFlags::NONE);
         return Ok(pure_call(dag, subtarget, descriptor, &[], pointer));

@@ -125,6 +125,13 @@ impl Builder<'_> {
         (self.dag.offset_address(start, offset), MemOperand::aligned(stack_align.into()).offset_by(offset))
     }
 
+    /// Takes the registers that `parameter` would get.
+    pub(super) fn pass_over(&self, assigner: &mut Assigner, parameter: &Parameter, is_named: bool) {
+        if parameter.by_value.is_none() {
+            assigner.locate(&parameter.role(is_named), self.passed_registers(self.passed_type(parameter.ty)));
+        }
+    }
+
     /// What the stack pointer must be a multiple of at a call, if that is more than usual.
     fn extra_stack_align(&self, signature: &Signature) -> Option<u64> {
         let usual = u64::from(self.convention().stack_align);
@@ -182,18 +189,18 @@ impl Builder<'_> {
     pub fn arguments(&mut self, signature: &Signature, variadics: &Variadics) -> Result<Vec<SDValue>> {
         self.check_types(signature)?;
         let mut assigner = self.assigner(false);
-        self.memory.results.clone_from(&signature.results);
+        self.state.results.clone_from(&signature.results);
         if !self.fits_result_registers(&signature.results) {
-            self.result_address = Some(self.receive_argument(&mut assigner, &Parameter::result_address()));
+            self.state.result_address = Some(self.receive_argument(&mut assigner, &Parameter::result_address()));
         }
         let mut values = Vec::with_capacity(signature.parameters.len());
         for parameter in &signature.parameters {
             values.push(self.receive_argument(&mut assigner, parameter));
             if parameter.is_result_address && signature.results.is_empty() {
-                self.result_address = values.last().copied();
+                self.state.result_address = values.last().copied();
             }
         }
-        self.incoming_size = assigner.stack_size;
+        self.state.incoming_size = assigner.stack_size;
         if signature.named.is_some() {
             self.save_unnamed_arguments(variadics, assigner);
         }
@@ -322,12 +329,12 @@ impl Builder<'_> {
 
         let can_jump = result_address.is_none()
             && match kind {
-                CallKind::MustTail => assigner.stack_size <= self.incoming_size,
+                CallKind::MustTail => assigner.stack_size <= self.state.incoming_size,
                 CallKind::Tail => assigner.stack_size == 0,
                 _ => false,
             };
         let chain = self.flush();
-        self.root = abi::transfer(
+        self.state.root = abi::transfer(
             self.dag,
             if matches!(kind, CallKind::Invoke(_)) { Opcode::Invoke } else { Opcode::Call },
             &[chain, callee],
@@ -335,7 +342,7 @@ impl Builder<'_> {
             if can_jump { NodeFlags::TAIL } else { NodeFlags::NONE },
         );
         if kind == CallKind::MustTail || can_jump && self.optimize {
-            self.memory.tail_calls.push((self.root.node(), kind));
+            self.state.tail_calls.push((self.state.root.node(), kind));
         } else if let CallKind::Invoke(pad) = kind {
             self.leave_invocation(pad);
         }
@@ -361,25 +368,25 @@ impl Builder<'_> {
                 self.copy_memory(copy, std::mem::replace(argument, copy), size, MemOperand::aligned(align), false)?;
             }
         }
-        self.is_leaving = true;
+        self.state.is_leaving = true;
         self.check_stack_guard()
     }
 
     fn pass_extended(&mut self, direction: Extended, value: &[SDValue]) -> FrameSlot {
         let (slot, chain) = (abi::extended_slot(self.dag), self.flush());
-        self.root = abi::extended(self.dag, direction, chain, slot, value);
+        self.state.root = abi::extended(self.dag, direction, chain, slot, value);
         slot
     }
 
     /// What the last side effect left in `reg`.
     pub fn result_in(&mut self, reg: Reg, ty: ValueType) -> SDValue {
-        self.dag.node_with(Opcode::CallResult, ty, &[self.root], reg.number() as u32)
+        self.dag.node_with(Opcode::CallResult, ty, &[self.state.root], reg.number() as u32)
     }
 
     /// Statement `index` of the function's inline assembly, which may read and write any memory.
     pub(crate) fn assembly(&mut self, index: usize, passed: &[(Reg, SDValue)]) {
         let leading = [self.flush(), self.dag.constant(ValueType::POINTER, index as i128)];
-        self.root = abi::transfer(self.dag, Opcode::Assembly, &leading, passed, NodeFlags::NONE);
+        self.state.root = abi::transfer(self.dag, Opcode::Assembly, &leading, passed, NodeFlags::NONE);
     }
 
     fn receive_result(&mut self, assigner: &mut Assigner, result: &Parameter) -> SDValue {
@@ -406,16 +413,16 @@ impl Builder<'_> {
 
     /// Ends the block by returning one value for each result of the signature.
     pub fn ret(&mut self, values: &[SDValue]) -> Result<()> {
-        if !values.iter().map(|&value| self.dag.ty(value)).eq(self.memory.results.iter().map(|result| result.ty)) {
+        if !values.iter().map(|&value| self.dag.ty(value)).eq(self.state.results.iter().map(|result| result.ty)) {
             return Err(Error::new("the function returns another type"));
         }
-        if !std::mem::take(&mut self.is_leaving) {
+        if !std::mem::take(&mut self.state.is_leaving) {
             self.check_stack_guard()?;
         }
         let (mut passed, mut assigner) = (Passed::new(), self.assigner(true));
         for (index, &value) in values.iter().enumerate() {
-            let result = self.memory.results[index];
-            if let Some(start) = self.result_address {
+            let result = self.state.results[index];
+            if let Some(start) = self.state.result_address {
                 let address = self.dag.offset_address(start, result.offset);
                 self.store(value, address, MemOperand::aligned(1));
             } else if result.ty != ValueType::F80 {
@@ -427,11 +434,11 @@ impl Builder<'_> {
             }
         }
         for &value in values.iter().rev() {
-            if self.dag.ty(value) == ValueType::F80 && self.result_address.is_none() {
+            if self.dag.ty(value) == ValueType::F80 && self.state.result_address.is_none() {
                 self.pass_extended(Extended::Push, &[value]);
             }
         }
-        let returned = self.result_address.filter(|_| self.convention().has(Convention::RETURNS_RESULT_ADDRESS));
+        let returned = self.state.result_address.filter(|_| self.convention().has(Convention::RETURNS_RESULT_ADDRESS));
         passed.extend(returned.and_then(|address| Some((assigner.register(ValueType::POINTER)?, address))));
         let chain = self.flush();
         abi::transfer(self.dag, Opcode::Ret, &[chain], &passed, NodeFlags::NONE);

@@ -102,16 +102,16 @@ impl Builder<'_> {
     /// Jumps to `address`, which is the label of one of `targets`.
     pub fn indirect_jump(&mut self, address: SDValue, targets: &[Block]) {
         let (block, chain) = (self.dag.current_block(), self.flush());
-        self.memory.indirect_jumps.push((block, chain, address, targets.to_vec()));
+        self.state.indirect_jumps.push((block, chain, address, targets.to_vec()));
     }
 
     /// Code for an edge goes where its label points, so a label can serve one indirect jump only. Any
     /// other that may go there compares its address first.
     pub(super) fn lower_indirect_jumps(&mut self) {
         let mut is_taken = SecondaryMap::new();
-        for (block, chain, address, targets) in std::mem::take(&mut self.memory.indirect_jumps) {
+        for (block, chain, address, targets) in std::mem::take(&mut self.state.indirect_jumps) {
             self.switch_to(block);
-            self.root = chain;
+            self.state.root = chain;
             self.lower_indirect_jump(address, targets, &mut is_taken);
         }
     }

@@ -29,7 +29,7 @@ pub(super) struct LandingPad {
 impl Builder<'_> {
     /// Gives the `invoke` that ends the block its edges, and goes on where it returns to.
     pub(super) fn leave_invocation(&mut self, pad: Block) {
-        let (node, block) = (self.root.node(), self.dag.current_block());
+        let (node, block) = (self.state.root.node(), self.dag.current_block());
         let [returned, unwound] = [(); 2].map(|()| self.continuation());
         let edges = [Edge { target: returned, weight: 1.0 }, Edge { target: unwound, weight: UNWINDING_ODDS }];
         (self.dag[block].successors, self.dag[block].has_measured_weights) = (edges.into(), true);
@@ -37,9 +37,9 @@ impl Builder<'_> {
         let mut registers = self.assigner(true).free(ValueType::POINTER);
         let exception = PAIR.map(|ty| {
             let held = registers.next().map(|reg| self.result_in(reg, ValueType::POINTER));
-            held.map_or(self.root, |held| self.dag.resize(Opcode::Trunc, held, ty))
+            held.map_or(self.state.root, |held| self.dag.resize(Opcode::Trunc, held, ty))
         });
-        self.memory.invocations.push(Invocation { node, pad, exception });
+        self.state.invocations.push(Invocation { node, pad, exception });
         self.jump(pad);
         self.switch_to(returned);
     }
@@ -51,7 +51,7 @@ impl Builder<'_> {
         }
         let (block, action) = (self.dag.current_block(), self.dag.handlers.action(clauses));
         let phis = PAIR.map(|ty| self.dag.node(Opcode::Phi, ty, &[]));
-        self.memory.landing_pads.push(LandingPad { block, phis, action });
+        self.state.landing_pads.push(LandingPad { block, phis, action });
         Ok(phis)
     }
 
@@ -64,18 +64,18 @@ impl Builder<'_> {
 
     pub(super) fn connect_landing_pads(&mut self) -> std::result::Result<(), Flaw> {
         let mut arrivals = HashMap::<Block, Vec<Invocation>>::new();
-        for invocation in std::mem::take(&mut self.memory.invocations) {
+        for invocation in std::mem::take(&mut self.state.invocations) {
             arrivals.entry(invocation.pad).or_default().push(invocation);
         }
-        for pad in std::mem::take(&mut self.memory.landing_pads) {
+        for pad in std::mem::take(&mut self.state.landing_pads) {
             let own = arrivals.remove(&pad.block).unwrap_or_default();
             for (index, phi) in pad.phis.into_iter().enumerate() {
                 for invocation in &own {
                     let block = self.dag[invocation.node].block;
                     self.dag[block].action = Some(pad.action);
-                    self.memory.incoming.push((self.origin(block), invocation.exception[index]));
+                    self.state.incoming.push((self.origin(block), invocation.exception[index]));
                 }
-                self.memory.phis.push((phi.node(), self.memory.incoming.len()));
+                self.state.phis.push((phi.node(), self.state.incoming.len()));
             }
         }
         match arrivals.values().map(|stray| stray[0].node).min() {

@@ -13,17 +13,17 @@ pub struct Flaw {
     pub cause: &'static str,
 }
 
-const NOT_DOMINATED: &str = "a value is used where its definition does not dominate";
+pub(super) const NOT_DOMINATED: &str = "a value is used where its definition does not dominate";
 
 impl Builder<'_> {
     /// Leaves a DAG that passes `verify`, with its control flow analyzed.
     pub fn finish(mut self) -> Result<(), Flaw> {
         self.dag.locate(self.dag.next_order(), Default::default());
-        if let Some(placeholder) = self.outgoing_size {
+        if let Some(placeholder) = self.state.outgoing_size {
             let size = self.dag.constant(ValueType::I64, self.dag.slots[FrameSlot::OUTGOING].size.into());
             self.define(placeholder, size);
         }
-        for switch in std::mem::take(&mut self.memory.switches) {
+        for switch in std::mem::take(&mut self.state.switches) {
             self.lower_switch(switch);
         }
         self.lower_indirect_jumps();
@@ -37,6 +37,7 @@ impl Builder<'_> {
         self.form_tail_calls()?;
         self.dag.analyze_control_flow();
         self.complete_phis(&edge_nodes)?;
+        self.resolve_variables()?;
         match misplaced.into_iter().find(|&node| !self.dag[node].is_dead()) {
             Some(node) => Err(Flaw { node, cause: NOT_DOMINATED }),
             None => self.check_blocks(),
@@ -46,7 +47,7 @@ impl Builder<'_> {
     /// What `value` stands for. A placeholder that stands for nothing but itself is returned as it is.
     pub(super) fn resolved(&self, value: SDValue) -> SDValue {
         if self.dag[value].opcode == Opcode::Placeholder {
-            self.memory.placeholders[self.dag[value].immediate as usize].1
+            self.state.placeholders[self.dag[value].immediate as usize].1
         } else {
             value
         }
@@ -56,8 +57,8 @@ impl Builder<'_> {
     fn replace_placeholders(&mut self) -> Vec<NodeId> {
         let mut misplaced = Vec::new();
         let mut path = Vec::new();
-        for index in 0..self.memory.placeholders.len() {
-            let placeholder = self.memory.placeholders[index].0;
+        for index in 0..self.state.placeholders.len() {
+            let placeholder = self.state.placeholders[index].0;
             // One placeholder may stand for another. Those on the way are marked undefined, which also ends a cycle.
             let mut value = placeholder;
             while self.dag[value].opcode == Opcode::Placeholder {
@@ -79,7 +80,7 @@ impl Builder<'_> {
     /// Returns their nodes, in order.
     fn place_edge_constants(&mut self) -> Vec<NodeId> {
         let mut moved = Vec::new();
-        for &(aside, predecessor) in &self.memory.edge_constants {
+        for &(aside, predecessor) in &self.state.edge_constants {
             let entry = self.dag.entry_token(aside).node();
             while self.dag.next(entry) != entry {
                 moved.push(self.dag.next(entry));
@@ -101,10 +102,10 @@ impl Builder<'_> {
     }
 
     fn complete_phis(&mut self, edge_nodes: &[NodeId]) -> Result<(), Flaw> {
-        let mut by_origin = vec![None; if self.memory.phis.is_empty() { 0 } else { self.dag.block_bound() }];
+        let mut by_origin = vec![None; if self.state.phis.is_empty() { 0 } else { self.dag.block_bound() }];
         let (mut operands, mut start) = (Vec::new(), 0);
-        for &(phi, end) in &self.memory.phis {
-            let incoming = &self.memory.incoming[std::mem::replace(&mut start, end)..end];
+        for &(phi, end) in &self.state.phis {
+            let incoming = &self.state.incoming[std::mem::replace(&mut start, end)..end];
             if self.dag[phi].is_dead() {
                 continue;
             }

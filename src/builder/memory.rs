@@ -16,13 +16,13 @@ impl Builder<'_> {
     /// Makes a node that reads memory, from the chain that it must wait on.
     #[inline]
     fn read(&mut self, memory: MemOperand, make: impl FnOnce(&mut Self, SDValue) -> crate::dag::NodeId) -> SDValue {
-        let chain = if memory.is_plain() { self.root } else { self.flush() };
+        let chain = if memory.is_plain() { self.state.root } else { self.flush() };
         let known = self.dag.node_bound();
         let node = make(self, chain);
         if !memory.is_plain() {
-            self.root = node.result(1);
+            self.state.root = node.result(1);
         } else if self.dag.node_bound() > known {
-            self.memory.pending_loads.push(node.result(1));
+            self.state.pending_loads.push(node.result(1));
         }
         node.value()
     }
@@ -54,14 +54,14 @@ impl Builder<'_> {
     #[inline]
     pub fn store(&mut self, value: SDValue, address: SDValue, memory: MemOperand) {
         let chain = self.flush();
-        self.root = self.dag.store_value(chain, value, address, memory);
+        self.state.root = self.dag.store_value(chain, value, address, memory);
     }
 
     /// A scatter, if `address` is a vector.
     pub fn masked_store(&mut self, value: SDValue, address: SDValue, mask: SDValue, memory: MemOperand) {
         let store = Store { chain: self.flush(), value, address, memory_type: self.dag.ty(value), memory };
         let masked = MaskedStore { store, mask };
-        self.root =
+        self.state.root =
             if self.dag.ty(address).is_vector() { self.dag.scatter(masked) } else { self.dag.masked_store(masked) };
     }
 
@@ -96,7 +96,7 @@ impl Builder<'_> {
     ) -> Result<()> {
         self.call_runtime(name, &arguments, None)?;
         if memory.is_plain() {
-            self.dag.mark(self.root.node(), meaning);
+            self.dag.mark(self.state.root.node(), meaning);
         }
         Ok(())
     }

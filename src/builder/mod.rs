@@ -1,4 +1,4 @@
-//! Builds the DAG of one function, block by block. The readers are its clients.
+//! Builds the DAG of one function, block by block. The readers and the front end are its clients.
 //!
 //! The builder threads the chain: loads wait on the last side effect, and a side effect waits on the
 //! loads since. It lowers what needs the calling convention or new blocks (calls, switches, stack
@@ -8,6 +8,8 @@
 //! is the name by which phis know it.
 
 mod atomic;
+mod c_call;
+mod c_passing;
 mod call;
 mod control;
 mod exceptions;
@@ -18,6 +20,7 @@ mod stack;
 mod switch;
 mod tail_call;
 mod thread_local;
+mod variable;
 mod variadic;
 mod vector;
 mod wide_division;
@@ -39,7 +42,7 @@ use crate::module::{Module, SymbolId};
 
 /// What a builder remembers until it finishes. It is kept from function to function for its memory.
 #[derive(Default)]
-pub struct BuilderMemory {
+pub struct BuilderState {
     pending_loads: Vec<SDValue>,
     origins: SecondaryMap<Block, PackedOption<Block>>,
     /// Each phi, with the end of its entries in `incoming`.
@@ -57,16 +60,7 @@ pub struct BuilderMemory {
     deferred: Vec<atomic::Deferred>,
     invocations: Vec<exceptions::Invocation>,
     landing_pads: Vec<exceptions::LandingPad>,
-}
-
-pub struct Builder<'a> {
-    pub dag: &'a mut SelectionDAG,
-    pub subtarget: &'a Subtarget,
-    pub module: &'a Module,
-    /// Whether to spend time on better code.
-    pub optimize: bool,
-    pub may_use_jump_tables: bool,
-    memory: &'a mut BuilderMemory,
+    variables: variable::Variables,
     /// The last side effect of the current block.
     root: SDValue,
     /// Where the caller wants the result stored.
@@ -83,79 +77,89 @@ pub struct Builder<'a> {
     is_leaving: bool,
 }
 
+pub struct Builder<'a> {
+    pub dag: &'a mut SelectionDAG,
+    pub subtarget: &'a Subtarget,
+    pub module: &'a Module,
+    /// Whether to spend time on better code.
+    pub optimize: bool,
+    pub may_use_jump_tables: bool,
+    state: &'a mut BuilderState,
+}
+
 impl<'a> Builder<'a> {
     /// Clears `dag`, and starts in its entry block.
     pub fn new(
         dag: &'a mut SelectionDAG,
-        memory: &'a mut BuilderMemory,
+        state: &'a mut BuilderState,
         subtarget: &'a Subtarget,
         module: &'a Module,
     ) -> Self {
         dag.clear();
-        memory.pending_loads.clear();
-        memory.origins.clear();
-        memory.phis.clear();
-        memory.incoming.clear();
-        memory.placeholders.clear();
-        memory.edge_constants.clear();
-        memory.switches.clear();
-        memory.tail_calls.clear();
-        memory.indirect_jumps.clear();
-        memory.results.clear();
-        memory.deferred.clear();
-        memory.invocations.clear();
-        memory.landing_pads.clear();
-        let root = dag.entry_token(Block::ENTRY);
-        Self {
-            dag,
-            subtarget,
-            module,
-            optimize: true,
-            may_use_jump_tables: true,
-            memory,
-            root,
-            result_address: None,
-            variadic: None,
-            outgoing_size: None,
-            incoming_size: 0,
-            guard_failure: None,
-            is_leaving: false,
-        }
+        state.pending_loads.clear();
+        state.origins.clear();
+        state.phis.clear();
+        state.incoming.clear();
+        state.placeholders.clear();
+        state.edge_constants.clear();
+        state.switches.clear();
+        state.tail_calls.clear();
+        state.indirect_jumps.clear();
+        state.results.clear();
+        state.deferred.clear();
+        state.invocations.clear();
+        state.landing_pads.clear();
+        state.variables.clear();
+        state.root = dag.entry_token(Block::ENTRY);
+        (state.result_address, state.variadic, state.outgoing_size) = (None, None, None);
+        (state.incoming_size, state.guard_failure, state.is_leaving) = (0, None, false);
+        Self::reopen(dag, state, subtarget, module)
+    }
+
+    /// Goes on where an earlier builder of `dag` stopped, so that the module may grow in between.
+    #[inline]
+    pub fn reopen(
+        dag: &'a mut SelectionDAG,
+        state: &'a mut BuilderState,
+        subtarget: &'a Subtarget,
+        module: &'a Module,
+    ) -> Self {
+        Self { dag, subtarget, module, optimize: true, may_use_jump_tables: true, state }
     }
 
     /// Starts filling `block`.
     pub fn switch_to(&mut self, block: Block) {
         self.dag.append_to(block);
-        self.root = self.dag.entry_token(block);
-        self.memory.pending_loads.clear();
+        self.state.root = self.dag.entry_token(block);
+        self.state.pending_loads.clear();
     }
 
     fn origin(&self, block: Block) -> Block {
-        self.memory.origins[block].expand().unwrap_or(block)
+        self.state.origins[block].expand().unwrap_or(block)
     }
 
     /// A new block that carries on the current one.
     fn continuation(&mut self) -> Block {
         let block = self.dag.add_block();
-        self.memory.origins[block] = self.origin(self.dag.current_block()).into();
+        self.state.origins[block] = self.origin(self.dag.current_block()).into();
         block
     }
 
     /// The chain for a side effect: the last one, and every load since.
     #[inline]
     fn flush(&mut self) -> SDValue {
-        if !self.memory.pending_loads.is_empty() {
-            self.root = self.dag.token_factor(&self.memory.pending_loads);
-            self.memory.pending_loads.clear();
+        if !self.state.pending_loads.is_empty() {
+            self.state.root = self.dag.token_factor(&self.state.pending_loads);
+            self.state.pending_loads.clear();
         }
-        self.root
+        self.state.root
     }
 
     /// A side effect whose operands follow the chain. Unless `ty` is the chain's, it has a value too.
     pub fn effect_with(&mut self, opcode: Opcode, ty: ValueType, operands: &[SDValue], immediate: u32) -> SDValue {
         let operands = [&[self.flush()], operands].concat();
         let value = self.dag.node_with(opcode, ty, &operands, immediate);
-        self.root = value.node().result((ty != ValueType::CHAIN).into());
+        self.state.root = value.node().result((ty != ValueType::CHAIN).into());
         value
     }
 
@@ -168,20 +172,20 @@ impl<'a> Builder<'a> {
 
     /// A value that can be used before [`define`](Self::define) says what it is.
     pub fn placeholder(&mut self, ty: ValueType) -> SDValue {
-        let value = self.dag.leaf(Opcode::Placeholder, ty, self.memory.placeholders.len() as u32, NodeFlags::NONE);
-        self.memory.placeholders.push((value, value));
+        let value = self.dag.leaf(Opcode::Placeholder, ty, self.state.placeholders.len() as u32, NodeFlags::NONE);
+        self.state.placeholders.push((value, value));
         value
     }
 
     pub fn define(&mut self, placeholder: SDValue, value: SDValue) {
-        self.memory.placeholders[self.dag[placeholder].immediate as usize].1 = value;
+        self.state.placeholders[self.dag[placeholder].immediate as usize].1 = value;
     }
 
     /// A phi of the current block, with a value for each block that may precede it.
     pub fn phi(&mut self, ty: ValueType, incoming: impl IntoIterator<Item = (Block, SDValue)>) -> SDValue {
         let phi = self.dag.node(Opcode::Phi, ty, &[]);
-        self.memory.incoming.extend(incoming);
-        self.memory.phis.push((phi.node(), self.memory.incoming.len()));
+        self.state.incoming.extend(incoming);
+        self.state.phis.push((phi.node(), self.state.incoming.len()));
         phi
     }
 
@@ -194,7 +198,7 @@ impl<'a> Builder<'a> {
 
     /// Puts those nodes at the end of `predecessor`, and goes back to the block that the phi is in.
     pub fn end_edge_value(&mut self, predecessor: Block, current: Block) {
-        self.memory.edge_constants.push((self.dag.current_block(), predecessor));
+        self.state.edge_constants.push((self.dag.current_block(), predecessor));
         self.dag.append_to(current);
     }
 }

@@ -45,8 +45,8 @@ impl Builder<'_> {
             self.restore_stack_pointer(bottom);
         }
         // Outgoing arguments move down with the stack pointer, and the allocation takes their place.
-        let outgoing_size = self.outgoing_size.unwrap_or_else(|| self.placeholder(ValueType::I64));
-        self.outgoing_size = Some(outgoing_size);
+        let outgoing_size = self.state.outgoing_size.unwrap_or_else(|| self.placeholder(ValueType::I64));
+        self.state.outgoing_size = Some(outgoing_size);
         let address = self.dag.binary(Opcode::Add, bottom, outgoing_size);
         Ok(self.align_up(address, align))
     }
@@ -126,10 +126,11 @@ impl Builder<'_> {
         let (address, guard) = (self.dag.frame_address(slot), self.stack_guard()?);
         let copy = self.load(ValueType::POINTER, address, MemOperand::aligned(8).volatile());
         let (is_broken, rest) = (self.dag.icmp(IntCond::Ne, guard, copy), self.continuation());
-        let (known, failure) = (self.guard_failure, self.guard_failure.unwrap_or_else(|| self.dag.add_block()));
+        let (known, failure) =
+            (self.state.guard_failure, self.state.guard_failure.unwrap_or_else(|| self.dag.add_block()));
         self.branch(is_broken, [failure, rest], None);
         if known.is_none() {
-            self.guard_failure = Some(failure);
+            self.state.guard_failure = Some(failure);
             self.switch_to(failure);
             self.call_runtime("__stack_chk_fail", &[], None)?;
             self.unreachable();

@@ -76,14 +76,14 @@ impl Builder<'_> {
         }
         let (block, chain) = (self.dag.current_block(), self.flush());
         self.dag[block].has_measured_weights = has_measured_weights;
-        self.memory.switches.push(Switch { block, chain, value, default, cases });
+        self.state.switches.push(Switch { block, chain, value, default, cases });
         Ok(())
     }
 
     /// Runs when all blocks are built, since it matters whether the default is unreachable.
     pub(super) fn lower_switch(&mut self, Switch { block, chain, value, default, mut cases }: Switch) {
         self.switch_to(block);
-        self.root = chain;
+        self.state.root = chain;
         cases.retain(|case| case.target != default.target);
         let mask = low_mask(self.dag.ty(value).bits());
         let gap_before =
@@ -266,8 +266,12 @@ impl Builder<'_> {
         let is_relative = self.subtarget.relocation_model == RelocationModel::Pic;
         let start = self.dag.leaf(Opcode::TableAddress, ValueType::POINTER, number, NodeFlags::NONE);
         let offset = self.dag.binary_constant(Opcode::Shl, index, if is_relative { 2 } else { 3 });
-        let load =
-            Load::new(self.root, self.dag.binary(Opcode::Add, start, offset), ValueType::I64, MemOperand::aligned(4));
+        let load = Load::new(
+            self.state.root,
+            self.dag.binary(Opcode::Add, start, offset),
+            ValueType::I64,
+            MemOperand::aligned(4),
+        );
         let entry =
             self.dag.load(Load { extension: is_relative.then_some((Extension::Sign, ValueType::I32)), ..load }).value();
         let target = if is_relative { self.dag.binary(Opcode::Add, entry, start) } else { entry };

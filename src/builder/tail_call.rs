@@ -12,22 +12,22 @@ type ReturnedValues = HashMap<(NodeId, Block), SDValue>;
 
 impl Builder<'_> {
     pub(super) fn form_tail_calls(&mut self) -> Result<(), Flaw> {
-        if self.memory.tail_calls.is_empty() {
+        if self.state.tail_calls.is_empty() {
             return Ok(());
         }
         let (mut returned, mut start) = (ReturnedValues::new(), 0);
-        for &(phi, end) in &self.memory.phis {
+        for &(phi, end) in &self.state.phis {
             if self.dag[self.dag.next(phi)].opcode == Opcode::Ret {
                 returned.extend(
-                    self.memory.incoming[start..end]
+                    self.state.incoming[start..end]
                         .iter()
                         .map(|&(origin, value)| ((phi, origin), self.resolved(value))),
                 );
             }
             start = end;
         }
-        for index in 0..self.memory.tail_calls.len() {
-            let (call, kind) = self.memory.tail_calls[index];
+        for index in 0..self.state.tail_calls.len() {
+            let (call, kind) = self.state.tail_calls[index];
             if self.dag[call].has(NodeFlags::TAIL)
                 && !self.dag.frame.returns_twice
                 && self.only_returns_results(call, &returned)

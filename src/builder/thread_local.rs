@@ -21,7 +21,7 @@ impl Builder<'_> {
         let node = |builder: &mut Self, opcode: Opcode, operands: &[SDValue]| {
             builder.dag.node_with(opcode, ValueType::POINTER, operands, id.as_u32())
         };
-        match declared.max(known) {
+        match if self.subtarget.is_for_jit { ThreadModel::Dynamic } else { declared.max(known) } {
             ThreadModel::Dynamic => node(self, Opcode::ThreadAddress, &[]),
             ThreadModel::InitialExec => {
                 let (thread, offset) = (self.thread_pointer(), node(self, Opcode::ThreadOffset, &[]));

@@ -5,9 +5,10 @@
 //! registers are saved just below the stack arguments, so that the one pointer serves for all.
 
 use super::Builder;
-use crate::abi::Assigner;
+use crate::abi::{Assigner, Parts};
 use crate::dag::{FrameSlot, IntCond, MemOperand, NodeFlags, Opcode, SDValue, ValueType};
 use crate::error::{Error, Result};
+use crate::isa::Convention;
 
 /// The argument registers of one class. Fields are offsets into the `va_list`.
 pub struct Bank {
@@ -68,13 +69,13 @@ impl Builder<'_> {
             self.save_registers(&named, ValueType::POINTER, slot, 0);
             self.dag.frame.saved_argument_bytes = unnamed_bytes(&named, ValueType::POINTER) as u32;
         }
-        self.variadic = Some((named, slot));
+        self.state.variadic = Some((named, slot));
     }
 
     /// `va_start`
     pub fn start_unnamed_arguments(&mut self, variadics: &Variadics, list: SDValue) -> Result<()> {
         let (named, slot) =
-            self.variadic.ok_or_else(|| Error::new("`va_start` is in a function that is not variadic"))?;
+            self.state.variadic.ok_or_else(|| Error::new("`va_start` is in a function that is not variadic"))?;
         let [incoming, area] = [FrameSlot::INCOMING, slot].map(|slot| self.dag.frame_address(slot));
         for (bank, end) in self.bank_ends(variadics) {
             let offset = self.dag.constant(ValueType::I32, (bank.end_offset - unnamed_bytes(&named, bank.ty)).into());
@@ -89,30 +90,75 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// `va_arg`: advances `list` past a value of a legal type, and returns that value's address.
+    /// `va_arg`: advances `list` past a scalar, and returns its address.
     pub fn next_unnamed_argument(&mut self, variadics: &Variadics, list: SDValue, ty: ValueType) -> SDValue {
-        let (stack, size) =
-            (self.load_field(list, variadics.stack_field, ValueType::POINTER), u64::from(ty.bytes().max(8)));
-        let raised = self.dag.offset_address(stack, size - 1);
-        let mut address = self.dag.binary_constant(Opcode::And, raised, -i128::from(size));
-        let mut next_stack = self.dag.offset_address(address, size);
-        if let Some(bank) = variadics.banks.get(usize::from(ty.is_float() || ty.is_vector())) {
-            let (offset, area) = (
-                self.load_field(list, bank.offset_field, ValueType::I32),
-                self.load_field(list, bank.area_field, ValueType::POINTER),
-            );
-            let dag = &mut *self.dag;
-            let (is_saved, wide_offset) = (
-                dag.icmp_constant(IntCond::Slt, offset, bank.end_offset.into()),
-                dag.node(Opcode::Sext, ValueType::I64, &[offset]),
-            );
-            let (saved, advanced) =
-                (dag.binary(Opcode::Add, area, wide_offset), dag.offset_address(offset, bank.ty.bytes().into()));
-            let next_offset = dag.select(is_saved, advanced, offset);
-            (address, next_stack) = (dag.select(is_saved, saved, address), dag.select(is_saved, stack, next_stack));
-            self.store_field(list, bank.offset_field, next_offset);
+        let size = u64::from(ty.bytes().next_power_of_two());
+        let (on_stack, addresses) =
+            self.next_unnamed(variadics, list, &[(0, ty)][..usize::from(ty != ValueType::F80)], size, size);
+        addresses.first().copied().unwrap_or(on_stack)
+    }
+
+    /// Advances `list` past an argument that came as `parts`, each with its offset, if there were registers for them
+    /// all. Returns where it would be on the stack, and where each part is.
+    pub(super) fn next_unnamed(
+        &mut self,
+        variadics: &Variadics,
+        list: SDValue,
+        parts: &[(u64, ValueType)],
+        size: u64,
+        align: u64,
+    ) -> (SDValue, Parts) {
+        let stack = self.load_field(list, variadics.stack_field, ValueType::POINTER);
+        let start = self.round_up(stack, align);
+        let mut next_stack = self.dag.offset_address(start, size.next_multiple_of(8));
+        let mut addresses: Parts = parts.iter().map(|&(offset, _)| self.dag.offset_address(start, offset)).collect();
+        let convention = &self.subtarget.description.convention;
+        let (mut saved, mut offsets, mut is_saved) = (addresses.clone(), Vec::new(), None);
+        for (number, bank) in variadics.banks.iter().enumerate() {
+            let is_own =
+                |(_, (_, ty)): &(usize, &(u64, ValueType))| usize::from(ty.is_float() || ty.is_vector()) == number;
+            if !parts.iter().enumerate().any(|part| is_own(&part)) {
+                continue;
+            }
+            let old = self.load_field(list, bank.offset_field, ValueType::I32);
+            let area = self.load_field(list, bank.area_field, ValueType::POINTER);
+            let mut offset = if convention.has(Convention::EVEN_PAIRS) { self.round_up(old, align) } else { old };
+            for (index, &(_, ty)) in parts.iter().enumerate().filter(is_own) {
+                let wide_offset = self.dag.node(Opcode::Sext, ValueType::I64, &[offset]);
+                saved[index] = self.dag.binary(Opcode::Add, area, wide_offset);
+                offset = self.dag.offset_address(offset, ty.bytes().max(bank.ty.bytes()).into());
+            }
+            let fits = self.dag.icmp_constant(IntCond::Sle, offset, bank.end_offset.into());
+            is_saved = Some(is_saved.map_or(fits, |others| self.dag.binary(Opcode::And, others, fits)));
+            offsets.push((bank, old, offset));
+        }
+        if let Some(is_saved) = is_saved {
+            for (bank, old, advanced) in offsets {
+                // Where an argument that does not fit closes its bank, later ones follow it on the stack.
+                let end = self.dag.constant(ValueType::I32, bank.end_offset.into());
+                let next = self.dag.select(
+                    is_saved,
+                    advanced,
+                    if convention.has(Convention::WHOLE_ARRAYS) { end } else { old },
+                );
+                self.store_field(list, bank.offset_field, next);
+            }
+            addresses
+                .iter_mut()
+                .zip(saved)
+                .for_each(|(address, saved)| *address = self.dag.select(is_saved, saved, *address));
+            next_stack = self.dag.select(is_saved, stack, next_stack);
         }
         self.store_field(list, variadics.stack_field, next_stack);
-        address
+        (start, addresses)
+    }
+
+    /// `position` is a multiple of eight.
+    fn round_up(&mut self, position: SDValue, align: u64) -> SDValue {
+        if align <= 8 {
+            return position;
+        }
+        let raised = self.dag.offset_address(position, align - 1);
+        self.dag.binary_constant(Opcode::And, raised, -i128::from(align))
     }
 }

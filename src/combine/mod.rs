@@ -5,62 +5,19 @@
 //! the DAG cheaper, so the walk ends without a fixed-point loop. Known values are then forwarded to
 //! loads, and the walk is made once more if any was. Last, stores are merged block by block.
 
+mod custom;
+mod handwritten;
 mod memory;
 mod vector;
+
+pub use custom::CustomCombine;
+use handwritten::{HANDWRITTEN, Handwritten};
 
 use crate::dag::{NodeId, Opcode, SDValue, SelectionDAG, Walk};
 use crate::error::{Result, bail};
 use crate::isa::Legality;
 use crate::module::Module;
 use crate::rewrite::{Ledger, Rewriter, rules};
-
-/// The combines that are written in Rust.
-#[derive(Clone, Copy)]
-enum Handwritten {
-    ExtendLoad,
-    ExtendMaskedLoad,
-    ExtendMaskedLoadInRegister,
-    NarrowScalarLoad,
-    NarrowVectorLoad,
-    MergeStoresOfConstants,
-    MergeStoresOfLoads,
-    MergeStoresOfPieces,
-    MergeLoads,
-    TruncateInStore,
-    ForwardToLoad,
-    LoadOfConstant,
-    StoreOfKnownValue,
-    OverwrittenStore,
-    RedundantPhi,
-    BuildVectorOfInserts,
-    LaneOfBuiltVector,
-}
-
-const HANDWRITTEN_NAMES: [&str; 17] = [
-    "extend_load",
-    "extend_masked_load",
-    "extend_masked_load_inreg",
-    "narrow_scalar_load",
-    "narrow_vector_load",
-    "merge_stores_of_constants",
-    "merge_stores_of_loads",
-    "merge_stores_of_pieces",
-    "merge_loads",
-    "truncate_in_store",
-    "forward_to_load",
-    "load_of_constant",
-    "store_of_known_value",
-    "overwritten_store",
-    "redundant_phi",
-    "build_vector_of_inserts",
-    "lane_of_built_vector",
-];
-
-impl From<Handwritten> for usize {
-    fn from(rule: Handwritten) -> usize {
-        rules::RULE_NAMES.len() + rule as usize
-    }
-}
 
 /// A value that equals the node being visited.
 type Found = Option<SDValue>;
@@ -71,39 +28,62 @@ pub struct DAGCombiner {
     forwarder: memory::Forwarder,
     merger: memory::StoreMerger,
     ledger: Ledger,
+    custom: custom::CustomRules,
 }
 
 impl Default for DAGCombiner {
     fn default() -> Self {
-        let (walk, forwarder, merger) = Default::default();
-        Self { walk, forwarder, merger, ledger: Ledger::new(Self::rule_names().count()) }
+        let (walk, forwarder, merger, custom) = Default::default();
+        Self { walk, forwarder, merger, ledger: Ledger::new(rules::COMBINE_RULES.len() + HANDWRITTEN.len()), custom }
     }
 }
 
 impl DAGCombiner {
     /// Combines `dag`, whose symbols are those of `module`. If it `is_legalized`, only legal nodes are made.
-    pub fn run(&mut self, dag: &mut SelectionDAG, module: &Module, legality: &Legality, is_legalized: bool) {
+    #[doc(hidden)]
+    pub fn run(
+        &mut self,
+        dag: &mut SelectionDAG,
+        module: &Module,
+        legality: &Legality,
+        is_legalized: bool,
+    ) -> Result<()> {
         let mut cx = Rewriter { dag, legality, ledger: &mut self.ledger, is_legalized };
-        rewrite_each_node(&mut self.walk, &mut cx);
+        self.custom.start(&cx);
+        rewrite_each_node(&mut self.walk, &mut self.custom, &mut cx)?;
         if !is_legalized && self.forwarder.run(&mut cx, module) {
-            rewrite_each_node(&mut self.walk, &mut cx);
+            rewrite_each_node(&mut self.walk, &mut self.custom, &mut cx)?;
         }
         self.merger.run(&mut cx);
+        self.custom.check(cx.dag)
     }
 
-    /// The rules of the DSL, and then the handwritten ones.
-    pub fn rule_names() -> impl Iterator<Item = &'static str> {
-        rules::RULE_NAMES.iter().chain(&HANDWRITTEN_NAMES).copied()
+    /// Adds a combine of your own, which is tried before the built-in ones at each node, until the DAG is legalized.
+    ///
+    /// `rule` gets the DAG and a value that has no side effect, and returns a cheaper value that equals it, or nothing.
+    /// Nodes that it makes go just before that value. Compiling fails with the rule's name if it returns
+    /// another type, leaves an invalid DAG, or never stops undoing another rule.
+    pub fn add(&mut self, name: &str, rule: impl CustomCombine) -> Result<()> {
+        if self.rule_names().any(|known| known == name) {
+            bail!("a combine is already named `{name}`");
+        }
+        self.custom.add(name, self.ledger.add_rule(), rule);
+        Ok(())
+    }
+
+    fn rule_names(&self) -> impl Iterator<Item = &str> {
+        let built_in = rules::COMBINE_RULES.iter().map(|rule| &*rule.name).chain(HANDWRITTEN.iter().map(|rule| rule.0));
+        built_in.chain(self.custom.names())
     }
 
     /// Every rule's name, with how often it has fired.
-    pub fn rule_counts(&self) -> impl Iterator<Item = (&'static str, u64)> + '_ {
-        Self::rule_names().zip(self.ledger.counts.iter().copied())
+    pub fn rule_counts(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.rule_names().zip(self.ledger.counts.iter().copied())
     }
 
     /// Keeps the rule of that name from firing.
     pub fn disable(&mut self, name: &str) -> Result<()> {
-        let Some(rule) = Self::rule_names().position(|known| known == name) else {
+        let Some(rule) = self.rule_names().position(|known| known == name) else {
             bail!("no combine is named `{name}`")
         };
         self.ledger.is_disabled[rule] = true;
@@ -116,23 +96,28 @@ impl DAGCombiner {
     }
 
     /// The rule that fired last, if any has since this was last asked.
-    pub fn take_last_rule(&mut self) -> Option<&'static str> {
-        Self::rule_names().nth(self.ledger.last.take()?)
+    pub(crate) fn take_last_rule(&mut self) -> Option<&str> {
+        let last = self.ledger.last.take()?;
+        self.rule_names().nth(last)
     }
 }
 
-fn rewrite_each_node(walk: &mut Walk, cx: &mut Rewriter<'_>) {
+fn rewrite_each_node(walk: &mut Walk, custom: &mut custom::CustomRules, cx: &mut Rewriter<'_>) -> Result<()> {
     walk.start(cx.dag);
+    let has_custom = custom.names().next().is_some() && !cx.is_legalized;
     while let Some(node) = walk.next(cx.dag) {
         if cx.dag.is_unused(node) {
             cx.dag.remove(node);
         } else if let Some(equal) = cx.dag.equivalent(node) {
             let has_chain = cx.dag[node].opcode.accesses_memory();
             cx.dag.replace_node(node, &[equal, equal.node().result(1)][..1 + usize::from(has_chain)]);
+        } else if has_custom && custom.apply(cx, node)? {
+            continue;
         } else if let Some(value) = rules::combine(cx, node.value()).or_else(|| combine_by_hand(cx, node)) {
             cx.dag.replace_node(node, &[value]);
         }
     }
+    Ok(())
 }
 
 #[inline]
@@ -164,5 +149,5 @@ fn redundant_phi(cx: &mut Rewriter<'_>, phi: SDValue) -> Found {
     let mut others = cx.dag.operands(phi.node()).iter().copied().filter(|&operand| operand != phi);
     let first = others.next()?;
     others.all(|operand| operand == first).then_some(())?;
-    cx.ledger.fire(Handwritten::RedundantPhi).map(|()| first)
+    cx.fire(Handwritten::RedundantPhi).map(|()| first)
 }

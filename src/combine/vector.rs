@@ -17,7 +17,7 @@ pub fn lane_of_built_vector(cx: &mut Rewriter<'_>, extract: SDValue) -> Found {
         }
         _ => return None,
     };
-    cx.ledger.fire(Handwritten::LaneOfBuiltVector).map(|()| value)
+    cx.fire(Handwritten::LaneOfBuiltVector).map(|()| value)
 }
 
 /// Turns the last of a run of inserts into one `build_vector`, if the run starts from a leaf.
@@ -38,7 +38,7 @@ pub fn build_vector_of_inserts(cx: &mut Rewriter<'_>, last: SDValue) -> Found {
     if !dag[vector].is_leaf() {
         return None;
     }
-    cx.ledger.fire(Handwritten::BuildVectorOfInserts)?;
+    Handwritten::BuildVectorOfInserts.fire(cx.ledger, dag, last.node())?;
     let mut lanes: Vec<SDValue> = (0..ty.lanes()).map(|lane| dag.extract_lane(vector, lane)).collect();
     inserted.into_iter().rev().for_each(|(lane, value)| lanes[lane] = value);
     Some(dag.build_vector(ty, &lanes))

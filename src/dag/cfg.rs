@@ -22,6 +22,7 @@ impl SelectionDAG {
 
     /// Orders the blocks, empties those that cannot be reached, and finds predecessors, dominators,
     /// loops and frequencies. Call it once, when all edges are in place; they do not change afterwards.
+    #[doc(hidden)]
     pub fn analyze_control_flow(&mut self) {
         self.order_blocks();
         for block in self.blocks.keys() {

@@ -5,12 +5,14 @@ use super::{NodeFlags, Opcode, SDValue, SelectionDAG, ValueType};
 
 /// The low `bits` bits set.
 #[inline]
+#[doc(hidden)]
 pub fn low_mask(bits: u32) -> u64 {
     u64::MAX.checked_shr(64u32.saturating_sub(bits)).unwrap_or(0)
 }
 
 /// The low `bits` bits of `value`, read as a signed number.
 #[inline]
+#[doc(hidden)]
 pub fn sign_extend(value: u64, bits: u32) -> i64 {
     let unused = 64u32.saturating_sub(bits);
     (value << unused) as i64 >> unused
@@ -31,7 +33,7 @@ impl SelectionDAG {
     }
 
     /// An integer of more than 64 bits, from its pieces, lowest first. The last piece repeats.
-    pub fn wide_constant(&mut self, ty: ValueType, pieces: &[u64]) -> SDValue {
+    pub(crate) fn wide_constant(&mut self, ty: ValueType, pieces: &[u64]) -> SDValue {
         let count = ty.lane_bits().div_ceil(64);
         let pieces: Vec<SDValue> = (0..count as usize)
             .map(|index| self.constant(ValueType::I64, pieces[index.min(pieces.len() - 1)].into()))
@@ -41,6 +43,7 @@ impl SelectionDAG {
         if ty.is_vector() { self.node(Opcode::Splat, ty, &[lane]) } else { lane }
     }
 
+    /// A value of which any bits will do.
     pub fn undef(&mut self, ty: ValueType) -> SDValue {
         // A boolean register must hold 0 or 1 even when the program does not care which.
         if ty.lane_bits() == 1 { self.constant(ty, 0) } else { self.leaf(Opcode::Undef, ty, 0, NodeFlags::NONE) }
@@ -82,6 +85,7 @@ impl SelectionDAG {
         (node.opcode == Opcode::Constant && node.ty.is_int() && node.ty.lane_bits() <= 64).then(|| node.payload())
     }
 
+    /// The value of an integer constant of at most 64 bits, read as unsigned.
     #[inline]
     pub fn unsigned_constant(&self, value: SDValue) -> Option<u64> {
         self.signed_constant(value).map(|signed| signed as u64 & low_mask(self[value].ty.lane_bits()))
@@ -97,7 +101,7 @@ impl SelectionDAG {
     }
 
     /// A constant as it lies in memory, if its lanes are whole bytes and at most 64 bits wide.
-    pub fn constant_bytes(&self, value: SDValue) -> Option<smallvec::SmallVec<[u8; 16]>> {
+    pub(crate) fn constant_bytes(&self, value: SDValue) -> Option<smallvec::SmallVec<[u8; 16]>> {
         let ty = self.ty(value);
         let width = Some(ty.lane().bytes() as usize).filter(|&width| width <= 8 && ty.lane_bits().is_multiple_of(8))?;
         let mut bytes = smallvec::SmallVec::new();
@@ -108,7 +112,7 @@ impl SelectionDAG {
     }
 
     /// The inverse of [`constant_bytes`](Self::constant_bytes).
-    pub fn constant_from_bytes(&mut self, ty: ValueType, bytes: &[u8]) -> SDValue {
+    pub(crate) fn constant_from_bytes(&mut self, ty: ValueType, bytes: &[u8]) -> SDValue {
         let number = |bytes: &[u8]| bytes.iter().rev().fold(0, |number, &byte| number << 8 | i128::from(byte));
         let lanes: Vec<SDValue> =
             bytes.chunks(ty.lane().bytes() as usize).map(|lane| self.constant(ty.lane(), number(lane))).collect();

@@ -38,19 +38,25 @@ fn same_form(a: &SDNode, b: &SDNode) -> bool {
 fn is_mergeable(node: &SDNode) -> bool {
     let is_unique = matches!(
         node.opcode,
-        Opcode::Phi | Opcode::TokenFactor | Opcode::Placeholder | Opcode::Argument | Opcode::CallResult
+        Opcode::Phi
+            | Opcode::TokenFactor
+            | Opcode::Placeholder
+            | Opcode::Variable
+            | Opcode::Argument
+            | Opcode::CallResult
     );
     !is_unique && node.count != SDNode::POOLED && !node.is_pinned()
 }
 
 impl SelectionDAG {
+    #[doc(hidden)]
     pub fn add_block(&mut self) -> Block {
         let block = self.blocks.next_key();
         let entry = self.push(SDNode { block, ..Self::blank(Opcode::BlockEntry, ValueType::CHAIN, 0) });
         self.blocks.push(BlockData::new(entry))
     }
 
-    pub fn add_slot(&mut self, size: u64, align: u32) -> FrameSlot {
+    pub(crate) fn add_slot(&mut self, size: u64, align: u32) -> FrameSlot {
         self.slots.push(SlotData { size, align })
     }
 
@@ -67,7 +73,12 @@ impl SelectionDAG {
     }
 
     #[inline]
-    pub fn current_block(&self) -> Block {
+    pub(crate) fn cursor(&self) -> NodeId {
+        self.cursor
+    }
+
+    #[inline]
+    pub(crate) fn current_block(&self) -> Block {
         self.nodes[self.cursor].block
     }
 
@@ -104,27 +115,29 @@ impl SelectionDAG {
     }
 
     /// A leaf that its immediate identifies, such as the address of a symbol or of a frame slot.
-    pub fn leaf(&mut self, opcode: Opcode, ty: ValueType, immediate: u32, flags: NodeFlags) -> SDValue {
+    pub(crate) fn leaf(&mut self, opcode: Opcode, ty: ValueType, immediate: u32, flags: NodeFlags) -> SDValue {
         let node = SDNode { flags, ..Self::blank(opcode, ty, immediate) };
         if is_mergeable(&node) { self.intern_leaf(node) } else { self.push(node).value() }
     }
 
-    pub fn frame_address(&mut self, slot: FrameSlot) -> SDValue {
+    pub(crate) fn frame_address(&mut self, slot: FrameSlot) -> SDValue {
         self.leaf(Opcode::FrameAddress, ValueType::POINTER, slot.as_u32(), NodeFlags::DISTINCT_OBJECT)
     }
 
+    /// Makes a node at the cursor, or returns the constant or the earlier node that it equals. The operands must fit the opcode.
     #[inline]
     pub fn node(&mut self, opcode: Opcode, ty: ValueType, operands: &[SDValue]) -> SDValue {
         self.flagged_node(opcode, ty, operands, 0, NodeFlags::NONE)
     }
 
+    /// Like [`node`](Self::node), with an immediate.
     #[inline]
     pub fn node_with(&mut self, opcode: Opcode, ty: ValueType, operands: &[SDValue], immediate: u32) -> SDValue {
         self.flagged_node(opcode, ty, operands, immediate, NodeFlags::NONE)
     }
 
     /// Makes a node at the cursor, or returns the constant or the earlier node that it equals.
-    pub fn flagged_node(
+    pub(crate) fn flagged_node(
         &mut self,
         opcode: Opcode,
         ty: ValueType,
@@ -174,6 +187,13 @@ impl SelectionDAG {
         (links.previous, links.next) = (previous, next);
     }
 
+    /// A phi without operands, at the start of a block that is already filled.
+    pub(crate) fn prepend_phi(&mut self, block: Block, ty: ValueType) -> NodeId {
+        let phi = self.push(SDNode { block, ..Self::blank(Opcode::Phi, ty, 0) });
+        self.link_before(phi, self.next(self.blocks[block].entry));
+        phi
+    }
+
     /// Takes `node` out of its list. Its own links stay, so that a walk can go on from it.
     #[inline]
     pub(super) fn unlink(&mut self, node: NodeId) {
@@ -183,6 +203,7 @@ impl SelectionDAG {
     }
 
     /// Moves `node` to just before `next`. The caller sees to it that operands still precede users.
+    #[doc(hidden)]
     pub fn move_before(&mut self, node: NodeId, next: NodeId) {
         self.unlink(node);
         self.link_before(node, next);
@@ -190,7 +211,7 @@ impl SelectionDAG {
     }
 
     /// Gives the nodes of `block` order numbers that are all different.
-    pub fn renumber(&mut self, block: Block) {
+    pub(crate) fn renumber(&mut self, block: Block) {
         let entry = self.blocks[block].entry;
         let mut node = self.next(entry);
         while node != entry {
@@ -231,7 +252,7 @@ impl SelectionDAG {
 
     /// The constant or earlier node that the one at the cursor has come to equal since it was made.
     #[inline]
-    pub fn equivalent(&mut self, id: NodeId) -> Option<SDValue> {
+    pub(crate) fn equivalent(&mut self, id: NodeId) -> Option<SDValue> {
         if !self.nodes[id].has(NodeFlags::STALE) {
             return None;
         }
@@ -255,6 +276,7 @@ impl SelectionDAG {
     }
 
     /// The operands' node of this form, if there is one that the cursor could use.
+    #[doc(hidden)]
     pub fn find(&self, opcode: Opcode, a: SDValue, b: SDValue) -> Option<SDValue> {
         let node = SDNode { count: 2, operands: [a, b, SDValue(0)], ..Self::blank(opcode, self.ty(a), 0) };
         let found = *self.unique.find(hash(&node), |&other| same_form(&self.nodes[other], &node))?;
@@ -281,15 +303,17 @@ impl SelectionDAG {
         self.binary(opcode, a, b)
     }
 
+    /// A comparison of integers.
     pub fn icmp(&mut self, condition: IntCond, a: SDValue, b: SDValue) -> SDValue {
         self.node_with(Opcode::Icmp, self.ty(a).as_bool(), &[a, b], condition as u32)
     }
 
-    pub fn icmp_constant(&mut self, condition: IntCond, a: SDValue, b: i128) -> SDValue {
+    pub(crate) fn icmp_constant(&mut self, condition: IntCond, a: SDValue, b: i128) -> SDValue {
         let b = self.constant(self.ty(a), b);
         self.icmp(condition, a, b)
     }
 
+    /// `yes` where `condition` is true, and otherwise `no`.
     pub fn select(&mut self, condition: SDValue, yes: SDValue, no: SDValue) -> SDValue {
         self.node(Opcode::Select, self.ty(yes), &[condition, yes, no])
     }
@@ -303,24 +327,25 @@ impl SelectionDAG {
         }
     }
 
+    /// The same bits as a `ty`.
     pub fn bitcast(&mut self, value: SDValue, ty: ValueType) -> SDValue {
         if self.ty(value) == ty { value } else { self.node(Opcode::Bitcast, ty, &[value]) }
     }
 
     /// The `ty` that starts at bit `start` of an integer.
-    pub fn bit_field(&mut self, integer: SDValue, start: u32, ty: ValueType) -> SDValue {
+    pub(crate) fn bit_field(&mut self, integer: SDValue, start: u32, ty: ValueType) -> SDValue {
         let lowered = self.binary_constant(Opcode::Lshr, integer, start.into());
         let bits = self.resize(Opcode::Trunc, lowered, ValueType::int(ty.bits()));
         self.bitcast(bits, ty)
     }
 
     /// `pointer + index`, which stays in the object that `pointer` points into.
-    pub fn index_pointer(&mut self, pointer: SDValue, index: SDValue) -> SDValue {
+    pub(crate) fn index_pointer(&mut self, pointer: SDValue, index: SDValue) -> SDValue {
         self.flagged_node(Opcode::Add, self.ty(pointer), &[pointer, index], 0, NodeFlags::INDEXES)
     }
 
     /// Notes a fact about a node that CSE does not share, such as a call.
-    pub fn mark(&mut self, node: NodeId, flags: NodeFlags) {
+    pub(crate) fn mark(&mut self, node: NodeId, flags: NodeFlags) {
         self.nodes[node].flags.0 |= flags.0;
     }
 
@@ -336,7 +361,7 @@ impl SelectionDAG {
 impl SDNode {
     /// Whether the node must happen even if nothing uses its value.
     #[inline]
-    pub fn is_pinned(&self) -> bool {
+    pub(crate) fn is_pinned(&self) -> bool {
         self.opcode.is(OpcodeInfo::EFFECT)
             || self.opcode.is(OpcodeInfo::READS) && !super::MemOperand(self.immediate).is_plain()
     }

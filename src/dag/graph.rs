@@ -11,6 +11,7 @@ use crate::module::{Handlers, Location};
 
 /// A piece of the stack frame.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[doc(hidden)]
 pub struct FrameSlot(u32);
 cranelift_entity::entity_impl!(FrameSlot, "slot");
 
@@ -22,6 +23,7 @@ impl FrameSlot {
 }
 
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct SlotData {
     pub size: u64,
     /// At most the stack's own alignment.
@@ -30,6 +32,7 @@ pub struct SlotData {
 
 /// What the function demands of its frame.
 #[derive(Clone, Copy, Debug, Default)]
+#[doc(hidden)]
 pub struct FrameFacts {
     pub needs_frame_pointer: bool,
     pub needs_frame_pointer_if_it_calls: bool,
@@ -82,12 +85,14 @@ pub struct SelectionDAG {
     pub(super) first_at_cursor: NodeId,
     pub(super) next_order: u32,
     pub(super) scratch: Vec<NodeId>,
+    #[doc(hidden)]
     pub slots: PrimaryMap<FrameSlot, SlotData>,
-    pub jump_tables: Vec<Vec<Block>>,
-    pub frame: FrameFacts,
-    pub handlers: Handlers,
+    pub(crate) jump_tables: Vec<Vec<Block>>,
+    pub(crate) frame: FrameFacts,
+    pub(crate) handlers: Handlers,
     /// Places in the source, each with the order number from which it holds. Empty without debug information.
-    pub locations: Vec<(u32, Location)>,
+    pub(crate) locations: Vec<(u32, Location)>,
+    pub(crate) trace: Option<Box<super::Trace>>,
 }
 
 impl Default for SelectionDAG {
@@ -111,6 +116,7 @@ impl Default for SelectionDAG {
             frame: FrameFacts::default(),
             handlers: Handlers::default(),
             locations: Vec::new(),
+            trace: None,
         };
         dag.clear();
         dag
@@ -119,7 +125,7 @@ impl Default for SelectionDAG {
 
 impl SelectionDAG {
     /// Leaves one empty entry block, with the cursor in it.
-    pub fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         // Clearing costs as much as the table is large, which small functions should not pay.
         if self.unique.capacity() > 8192.max(8 * self.unique.len()) {
             self.unique = HashTable::with_capacity(1024);
@@ -139,18 +145,19 @@ impl SelectionDAG {
         self.frame = FrameFacts::default();
         self.handlers.clear();
         self.locations.clear();
-        self.next_order = 0;
+        (self.next_order, self.trace) = (0, None);
         let entry = self.add_block();
         self.append_to(entry);
     }
 
     /// How many nodes have been made, dead ones included.
     #[inline]
+    #[doc(hidden)]
     pub fn node_bound(&self) -> usize {
         self.nodes.len()
     }
 
-    pub fn block_bound(&self) -> usize {
+    pub(crate) fn block_bound(&self) -> usize {
         self.blocks.len()
     }
 
@@ -180,15 +187,17 @@ impl SelectionDAG {
 
     /// The next node of the block; after the last comes the entry token again.
     #[inline]
+    #[doc(hidden)]
     pub fn next(&self, node: NodeId) -> NodeId {
         self.links[node].next
     }
 
     #[inline]
-    pub fn previous(&self, node: NodeId) -> NodeId {
+    pub(crate) fn previous(&self, node: NodeId) -> NodeId {
         self.links[node].previous
     }
 
+    /// In order. A chain comes first.
     #[inline]
     pub fn operands(&self, node: NodeId) -> &[SDValue] {
         let node = &self.nodes[node];
@@ -209,6 +218,7 @@ impl SelectionDAG {
         }
     }
 
+    /// The type of `value`.
     #[inline(always)]
     pub fn ty(&self, value: SDValue) -> ValueType {
         if value.result_number() == 0 { self.nodes[value.node()].ty } else { ValueType::CHAIN }
@@ -216,6 +226,7 @@ impl SelectionDAG {
 
     /// The type by which the legality table knows `node`: its `T`.
     #[inline]
+    #[doc(hidden)]
     pub fn key_type(&self, node: NodeId) -> ValueType {
         self[node]
             .opcode
@@ -226,6 +237,7 @@ impl SelectionDAG {
 
     /// The type that `node` converts from, or has in memory: its `U`. Without one, its `T`.
     #[inline]
+    #[doc(hidden)]
     pub fn source_type(&self, node: NodeId) -> ValueType {
         let opcode = self[node].opcode;
         match opcode.info().source_operand {
@@ -244,7 +256,7 @@ impl SelectionDAG {
     }
 
     /// Stores a list of numbers, and returns the immediate that names it.
-    pub fn add_list(&mut self, numbers: impl IntoIterator<Item = u64>) -> u32 {
+    pub(crate) fn add_list(&mut self, numbers: impl IntoIterator<Item = u64>) -> u32 {
         let start = self.lists.len();
         self.lists.push(0);
         self.lists.extend(numbers);

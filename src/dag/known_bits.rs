@@ -10,7 +10,9 @@ const MAX_DEPTH: u32 = 5;
 /// Masks of the bits that are known to be zero and to be one. Neither has bits above the width.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct KnownBits {
+    /// The bits that are certain to be zero.
     pub zeros: u64,
+    /// The bits that are certain to be one.
     pub ones: u64,
 }
 
@@ -39,6 +41,7 @@ impl KnownBits {
 }
 
 impl SelectionDAG {
+    /// What is certain of the bits of `value`, in every lane.
     pub fn known_bits(&self, value: SDValue) -> KnownBits {
         self.known_bits_within(value, MAX_DEPTH)
     }
@@ -111,7 +114,7 @@ impl SelectionDAG {
     }
 
     /// If each odd lane only extends the sign of the lane below it, the sign bits of those; otherwise zero.
-    pub fn even_lane_sign_bits(&self, vector: SDValue) -> u32 {
+    pub(crate) fn even_lane_sign_bits(&self, vector: SDValue) -> u32 {
         self.even_lane_sign_bits_within(vector, MAX_DEPTH)
     }
 

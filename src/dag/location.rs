@@ -8,12 +8,12 @@ use crate::module::Location;
 
 impl SelectionDAG {
     /// The order number of the next node that is appended to a block.
-    pub fn next_order(&self) -> u32 {
+    pub(crate) fn next_order(&self) -> u32 {
         self.next_order + 1
     }
 
     /// The nodes that were appended from `first_order` on come from `location`.
-    pub fn locate(&mut self, first_order: u32, location: Location) {
+    pub(crate) fn locate(&mut self, first_order: u32, location: Location) {
         if self.locations.last().map_or(location.line != 0, |last| last.1 != location) {
             self.locations.push((first_order, location));
         }
@@ -21,16 +21,21 @@ impl SelectionDAG {
 
     /// The entry of `locations` for `node`, counted from one; zero if it has none.
     #[inline]
-    pub fn location_number(&self, node: NodeId) -> u32 {
+    pub(crate) fn location_number(&self, node: NodeId) -> u32 {
         self.locations.partition_point(|&(first, _)| first <= self[node].order) as u32
+    }
+
+    pub(crate) fn location_of(&self, node: NodeId) -> Location {
+        (self.location_number(node) as usize)
+            .checked_sub(1)
+            .map_or(Location::default(), |index| self.locations[index].1)
     }
 
     /// Gives `node` a new order number, and keeps its location.
     #[inline]
     pub(super) fn reorder(&mut self, node: NodeId) {
         if !self.locations.is_empty() {
-            let entry = (self.location_number(node) as usize).checked_sub(1);
-            self.locate(self.next_order(), entry.map_or(Location::default(), |index| self.locations[index].1));
+            self.locate(self.next_order(), self.location_of(node));
         }
         self.next_order += 1;
         self.nodes[node].order = self.next_order;

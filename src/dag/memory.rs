@@ -5,7 +5,9 @@ use super::{NodeId, Opcode, Ordering, SDValue, SelectionDAG, ValueType};
 /// How a value is made wider than it is in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Extension {
+    /// With zeros.
     Zero,
+    /// With its sign.
     Sign,
 }
 
@@ -15,11 +17,11 @@ impl Extension {
         [Opcode::Zext, Opcode::Sext][self as usize]
     }
 
-    pub fn load_opcode(self) -> Opcode {
+    pub(crate) fn load_opcode(self) -> Opcode {
         [Opcode::ZextLoad, Opcode::SextLoad][self as usize]
     }
 
-    pub fn masked_load_opcode(self) -> Opcode {
+    pub(crate) fn masked_load_opcode(self) -> Opcode {
         [Opcode::MaskedZextLoad, Opcode::MaskedSextLoad][self as usize]
     }
 }
@@ -41,40 +43,48 @@ impl MemOperand {
         Self(align.trailing_zeros().min(ALIGN))
     }
 
-    pub fn with_align(self, align: u64) -> Self {
+    pub(crate) fn with_align(self, align: u64) -> Self {
         Self(self.0 & !ALIGN | Self::aligned(align).0)
     }
 
+    /// The same access, which is never merged, moved or dropped.
     pub fn volatile(self) -> Self {
         Self(self.0 | VOLATILE)
     }
 
+    /// The same access, with this ordering.
     pub fn atomic(self, ordering: Ordering) -> Self {
         Self(self.0 & !ORDERING | (ordering as u32) << ORDERING_SHIFT)
     }
 
     /// Of a masked access: the enabled lanes lie side by side in memory.
+    #[doc(hidden)]
     pub fn expanding(self) -> Self {
         Self(self.0 | EXPANDING)
     }
 
     /// The same kind of access, `offset` bytes further on.
+    #[doc(hidden)]
     pub fn offset_by(self, offset: u64) -> Self {
         Self(self.0 & !ALIGN | offset.trailing_zeros().min(self.0 & ALIGN))
     }
 
+    /// What its address is a multiple of.
     pub fn align(self) -> u64 {
         1 << (self.0 & ALIGN)
     }
 
+    /// Whether it is volatile.
     pub fn is_volatile(self) -> bool {
         self.0 & VOLATILE != 0
     }
 
+    #[doc(hidden)]
     pub fn is_expanding(self) -> bool {
         self.0 & EXPANDING != 0
     }
 
+    /// Its atomic ordering, or `NotAtomic`.
     pub fn ordering(self) -> Ordering {
         Ordering::ALL[(self.0 & ORDERING) as usize >> ORDERING_SHIFT]
     }
@@ -98,11 +108,15 @@ impl MemOperand {
 /// A `load`, `zext_load` or `sext_load`. Its results are the value and a chain.
 #[derive(Clone, Copy, Debug)]
 pub struct Load {
+    /// What it waits on.
     pub chain: SDValue,
+    /// Where it reads.
     pub address: SDValue,
+    /// The type of its value.
     pub ty: ValueType,
     /// The kind of extension, and the type in memory.
     pub extension: Option<(Extension, ValueType)>,
+    /// Its alignment, volatility and ordering.
     pub memory: MemOperand,
 }
 
@@ -112,6 +126,7 @@ impl Load {
         Self { chain, address, ty, extension: None, memory }
     }
 
+    /// The type that it reads.
     pub fn memory_type(&self) -> ValueType {
         self.extension.map_or(self.ty, |(_, narrow)| narrow)
     }
@@ -120,25 +135,35 @@ impl Load {
 /// A load of the lanes that `mask` enables; the others come from `passthrough`, and are not touched.
 #[derive(Clone, Copy, Debug)]
 pub struct MaskedLoad {
+    /// The access as a whole.
     pub load: Load,
+    /// An `i1` for each lane.
     pub mask: SDValue,
+    /// The value of the lanes that are not read.
     pub passthrough: SDValue,
 }
 
 /// A `store`, or a `trunc_store` if `memory_type` is narrower than the value. Its result is a chain.
 #[derive(Clone, Copy, Debug)]
 pub struct Store {
+    /// What it waits on.
     pub chain: SDValue,
+    /// What it writes.
     pub value: SDValue,
+    /// Where it writes.
     pub address: SDValue,
+    /// The type that it writes.
     pub memory_type: ValueType,
+    /// Its alignment, volatility and ordering.
     pub memory: MemOperand,
 }
 
 /// A store of the lanes that `mask` enables.
 #[derive(Clone, Copy, Debug)]
 pub struct MaskedStore {
+    /// The access as a whole.
     pub store: Store,
+    /// An `i1` for each lane.
     pub mask: SDValue,
 }
 
@@ -167,11 +192,13 @@ impl SelectionDAG {
         })
     }
 
+    /// `node`, if it is a load.
     #[inline]
     pub fn as_load(&self, node: NodeId) -> Option<Load> {
         self.load_view(node, [Opcode::Load, Opcode::ZextLoad, Opcode::SextLoad])
     }
 
+    /// `node`, if it is a masked load.
     pub fn as_masked_load(&self, node: NodeId) -> Option<MaskedLoad> {
         let load = self.load_view(node, [Opcode::MaskedLoad, Opcode::MaskedZextLoad, Opcode::MaskedSextLoad])?;
         Some(MaskedLoad { load, mask: self.operands(node)[2], passthrough: self.operands(node)[3] })
@@ -189,16 +216,19 @@ impl SelectionDAG {
         }
     }
 
+    /// `node`, if it is a store.
     #[inline]
     pub fn as_store(&self, node: NodeId) -> Option<Store> {
         matches!(self[node].opcode, Opcode::Store | Opcode::TruncStore).then(|| self.store_view(node))
     }
 
+    /// `node`, if it is a masked store.
     pub fn as_masked_store(&self, node: NodeId) -> Option<MaskedStore> {
         (self[node].opcode == Opcode::MaskedStore)
             .then(|| MaskedStore { store: self.store_view(node), mask: self.operands(node)[3] })
     }
 
+    /// Makes a load at the cursor.
     #[inline]
     pub fn load(&mut self, load: Load) -> NodeId {
         let opcode = load.extension.map_or(Opcode::Load, |(kind, _)| kind.load_opcode());
@@ -206,6 +236,7 @@ impl SelectionDAG {
         self.node_with(opcode, load.ty, &[load.chain, load.address], immediate).node()
     }
 
+    /// Makes a masked load at the cursor.
     pub fn masked_load(&mut self, MaskedLoad { load, mask, passthrough }: MaskedLoad) -> NodeId {
         let opcode = load.extension.map_or(Opcode::MaskedLoad, |(kind, _)| kind.masked_load_opcode());
         let immediate = load.memory.immediate(load.extension.map(|(_, narrow)| narrow));
@@ -227,10 +258,12 @@ impl SelectionDAG {
 
     /// A store of the whole of `value`.
     #[inline]
+    #[doc(hidden)]
     pub fn store_value(&mut self, chain: SDValue, value: SDValue, address: SDValue, memory: MemOperand) -> SDValue {
         self.store(Store { chain, value, address, memory_type: self.ty(value), memory })
     }
 
+    /// Makes a masked store at the cursor, and returns its chain.
     pub fn masked_store(&mut self, MaskedStore { store, mask }: MaskedStore) -> SDValue {
         self.node_with(
             Opcode::MaskedStore,
@@ -241,25 +274,26 @@ impl SelectionDAG {
     }
 
     /// A load of each lane that `mask` enables from its own address. `load.address` is a vector.
-    pub fn gather(&mut self, MaskedLoad { load, mask, passthrough }: MaskedLoad) -> NodeId {
+    pub(crate) fn gather(&mut self, MaskedLoad { load, mask, passthrough }: MaskedLoad) -> NodeId {
         let operands = [load.chain, load.address, mask, passthrough];
         self.node_with(Opcode::Gather, load.ty, &operands, load.memory.immediate(None)).node()
     }
 
     /// Likewise for a store. Where addresses are equal, the later lane is the one that stays.
-    pub fn scatter(&mut self, MaskedStore { store, mask }: MaskedStore) -> SDValue {
+    pub(crate) fn scatter(&mut self, MaskedStore { store, mask }: MaskedStore) -> SDValue {
         let operands = [store.chain, store.value, store.address, mask];
         self.node_with(Opcode::Scatter, ValueType::CHAIN, &operands, store.memory.immediate(None))
     }
 
     /// The address `offset` bytes after `address`.
+    #[doc(hidden)]
     pub fn offset_address(&mut self, address: SDValue, offset: u64) -> SDValue {
         self.binary_constant(Opcode::Add, address, (offset as i64).into())
     }
 
     /// The byte offset of lane `index` of a vector of type `ty`. An index that is poison or out of
     /// range still gives an offset inside the vector.
-    pub fn lane_offset(&mut self, index: SDValue, ty: ValueType) -> SDValue {
+    pub(crate) fn lane_offset(&mut self, index: SDValue, ty: ValueType) -> SDValue {
         let frozen = self.node(Opcode::Freeze, ValueType::I64, &[index]);
         let clamp = if ty.lanes().is_power_of_two() { Opcode::And } else { Opcode::Umin };
         let clamped = self.binary_constant(clamp, frozen, (ty.lanes() - 1).into());

@@ -9,6 +9,9 @@
 //! - Every value knows how many uses it has, and every node who its users are.
 //!
 //! Making a node does CSE and constant folding, and nothing else.
+//!
+//! A DAG comes from [`StagedFunction::dag`](crate::StagedFunction::dag). Index it by a [`NodeId`] or an [`SDValue`] for the
+//! [`SDNode`]. It implements `petgraph`'s visit traits, with an edge from each node to each of its operands.
 
 mod block;
 mod cfg;
@@ -23,6 +26,7 @@ mod memory;
 mod node;
 mod opcode;
 mod text;
+mod trace;
 mod traits;
 mod types;
 mod uses;
@@ -37,5 +41,8 @@ pub use known_bits::KnownBits;
 pub use memory::{Extension, Load, MaskedLoad, MaskedStore, MemOperand, Store};
 pub use node::{NodeFlags, NodeId, SDNode, SDValue};
 pub use opcode::{Extended, FloatCond, IntCond, Opcode, OpcodeInfo, Ordering, Shape};
+#[doc(hidden)]
+pub use trace::RuleSource;
+pub(crate) use trace::{Rewrite, Trace};
 pub use types::ValueType;
-pub use walk::Walk;
+pub(crate) use walk::Walk;

@@ -10,6 +10,7 @@ pub struct NodeId(u32);
 cranelift_entity::entity_impl!(NodeId, "t");
 
 impl NodeId {
+    /// Its result of that number, which is zero or one.
     #[inline]
     pub fn result(self, number: u32) -> SDValue {
         SDValue(self.0 << 1 | number)
@@ -23,15 +24,17 @@ impl NodeId {
 }
 
 /// One result of a node. A node has at most two; a call's are read through `call_result` nodes.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SDValue(pub(super) u32);
 
 impl SDValue {
+    /// The node that makes it.
     #[inline]
     pub fn node(self) -> NodeId {
         NodeId(self.0 >> 1)
     }
 
+    /// Zero, or one for the chain of a node that also has a value.
     #[inline]
     pub fn result_number(self) -> u32 {
         self.0 & 1
@@ -46,6 +49,7 @@ impl fmt::Debug for SDValue {
 
 /// Facts about a node beyond its opcode.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct NodeFlags(pub(super) u8);
 
 impl NodeFlags {
@@ -72,6 +76,7 @@ impl NodeFlags {
 /// One operation. Rare and large things, such as long operand lists, live in the DAG's side tables.
 #[derive(Clone, Copy)]
 pub struct SDNode {
+    /// What it does.
     pub opcode: Opcode,
     pub(super) flags: NodeFlags,
     /// How many of `operands` are in use, or `POOLED`.
@@ -84,6 +89,7 @@ pub struct SDNode {
     pub immediate: u32,
     /// Meaningless for a leaf.
     pub block: Block,
+    #[doc(hidden)]
     pub order: u32,
 }
 
@@ -91,15 +97,17 @@ impl SDNode {
     pub(super) const POOLED: u8 = 4;
 
     #[inline]
+    #[doc(hidden)]
     pub fn has(&self, flags: NodeFlags) -> bool {
         self.flags.0 & flags.0 != 0
     }
 
     #[inline]
-    pub fn is_dead(&self) -> bool {
+    pub(crate) fn is_dead(&self) -> bool {
         self.has(NodeFlags::DEAD)
     }
 
+    /// Whether it is a constant or an address, which has no operands and belongs to no block.
     #[inline]
     pub fn is_leaf(&self) -> bool {
         self.opcode.is(super::OpcodeInfo::LEAF)
@@ -107,7 +115,7 @@ impl SDNode {
 
     /// The bits of a `constant`: sign-extended for an integer.
     #[inline]
-    pub fn payload(&self) -> i64 {
+    pub(crate) fn payload(&self) -> i64 {
         (u64::from(self.operands[0].0) | u64::from(self.operands[1].0) << 32) as i64
     }
 }

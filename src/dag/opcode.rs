@@ -4,6 +4,7 @@ include!(concat!(env!("OUT_DIR"), "/nodes.rs"));
 
 /// The type of an operand or a result, in terms of a node's key type `T` and source type `U`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum Shape {
     T,
     U,
@@ -16,6 +17,7 @@ pub enum Shape {
 }
 
 /// An opcode's declaration.
+#[doc(hidden)]
 pub struct OpcodeInfo {
     flags: u16,
     pub operands: &'static [Shape],
@@ -46,17 +48,20 @@ impl OpcodeInfo {
 
 impl Opcode {
     #[inline]
+    #[doc(hidden)]
     pub fn info(self) -> &'static OpcodeInfo {
         &OPCODES[self as usize]
     }
 
     /// Whether the opcode has any of these [`OpcodeInfo`] flags.
     #[inline]
+    #[doc(hidden)]
     pub fn is(self, flags: u16) -> bool {
         self.info().flags & flags != 0
     }
 
     /// Whether the node's immediate is a [`MemOperand`](super::MemOperand).
+    #[doc(hidden)]
     pub fn accesses_memory(self) -> bool {
         self.is(OpcodeInfo::READS | OpcodeInfo::MASKED) || matches!(self, Self::Store | Self::TruncStore)
     }
@@ -75,24 +80,25 @@ impl IntCond {
         [Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle][self as usize]
     }
 
-    pub fn unsigned(self) -> Self {
+    pub(crate) fn unsigned(self) -> Self {
         if self.is_signed() { Self::ALL[self as usize - 4] } else { self }
     }
 
-    pub fn signed(self) -> Self {
+    pub(crate) fn signed(self) -> Self {
         if self.is_signed() || self.is_equality() { self } else { Self::ALL[self as usize + 4] }
     }
 
+    /// Whether it reads its operands as signed.
     pub fn is_signed(self) -> bool {
         self as u8 >= Self::Slt as u8
     }
 
-    pub fn is_equality(self) -> bool {
+    pub(crate) fn is_equality(self) -> bool {
         matches!(self, Self::Eq | Self::Ne)
     }
 
     /// Whether the condition holds of two values that are ordered so.
-    pub fn accepts(self, order: std::cmp::Ordering) -> bool {
+    pub(crate) fn accepts(self, order: std::cmp::Ordering) -> bool {
         match self.unsigned() {
             Self::Eq => order.is_eq(),
             Self::Ne => order.is_ne(),
@@ -112,15 +118,16 @@ impl FloatCond {
 }
 
 impl Ordering {
-    pub fn acquires(self) -> bool {
+    pub(crate) fn acquires(self) -> bool {
         matches!(self, Self::Acquire | Self::AcquireRelease | Self::SequentiallyConsistent)
     }
 
-    pub fn releases(self) -> bool {
+    pub(crate) fn releases(self) -> bool {
         self as u8 >= Self::Release as u8
     }
 
     /// The weakest ordering that is as strong as both.
+    #[doc(hidden)]
     pub fn with(self, other: Self) -> Self {
         match Self::ALL[(self as usize).max(other as usize)] {
             Self::Release if self.acquires() || other.acquires() => Self::AcquireRelease,

@@ -83,23 +83,32 @@ impl SelectionDAG {
         (0..self[node].opcode.info().results.len() as u32).map(move |number| self.ty(node.result(number)))
     }
 
-    fn line(&self, node: NodeId, module: Option<&Module>, name: impl Fn(NodeId) -> u32) -> String {
-        let operand = |&value: &SDValue| match self[value].is_leaf() {
-            true => format!("{} {}", self.ty(value), self.describe(value.node(), module)),
-            false => format!("{:?}", NodeId::from_u32(name(value.node())).result(value.result_number())),
-        };
+    /// A node's line, between its name and its operands.
+    pub(crate) fn operation_text(&self, node: NodeId, module: Option<&Module>) -> String {
         let types: Vec<String> = self.result_types(node).map(|ty| ty.to_string()).collect();
-        let operands: Vec<String> = self.operands(node).iter().map(operand).collect();
-        format!("t{}: {} = {} {}", name(node), types.join(","), self.describe(node, module), operands.join(", "))
-            .trim_end()
-            .to_owned()
+        format!(": {} = {} ", types.join(","), self.describe(node, module))
     }
 
+    pub(crate) fn leaf_text(&self, value: SDValue, module: Option<&Module>) -> String {
+        format!("{} {}", self.ty(value), self.describe(value.node(), module))
+    }
+
+    fn line(&self, node: NodeId, module: Option<&Module>, name: impl Fn(NodeId) -> u32) -> String {
+        let operand = |&value: &SDValue| match self[value].is_leaf() {
+            true => self.leaf_text(value, module),
+            false => format!("{:?}", NodeId::from_u32(name(value.node())).result(value.result_number())),
+        };
+        let operands: Vec<String> = self.operands(node).iter().map(operand).collect();
+        format!("t{}{}{}", name(node), self.operation_text(node, module), operands.join(", ")).trim_end().to_owned()
+    }
+
+    /// One node, as a line of the text dump.
     pub fn node_text(&self, node: NodeId) -> String {
         self.line(node, None, NodeId::as_u32)
     }
 
     /// The whole function. Nodes are numbered as they are listed, so equal DAGs have equal text.
+    #[doc(hidden)]
     pub fn text(&self, module: Option<&Module>) -> String {
         let mut names = cranelift_entity::SecondaryMap::new();
         for (name, node) in self.blocks().iter().flat_map(|&block| self.nodes_of(block)).enumerate() {

@@ -16,40 +16,54 @@ const OTHER: u32 = 1 << 31;
 impl ValueType {
     /// The widest integer or vector, in bits.
     pub const MAX_BITS: u32 = 1 << 16;
+    /// The most lanes that a vector has.
     pub const MAX_LANES: u32 = 2048;
 
+    /// The type of the edges that order side effects.
     pub const CHAIN: Self = Self(OTHER);
+    /// A boolean.
     pub const I1: Self = Self::int(1);
+    /// An integer of 8 bits.
     pub const I8: Self = Self::int(8);
+    /// An integer of 16 bits.
     pub const I16: Self = Self::int(16);
+    /// An integer of 32 bits.
     pub const I32: Self = Self::int(32);
+    /// An integer of 64 bits.
     pub const I64: Self = Self::int(64);
+    /// An integer of 128 bits.
     pub const I128: Self = Self::int(128);
+    /// IEEE half precision.
     pub const F16: Self = Self::float(16);
     /// The upper half of an `f32`.
     pub const BF16: Self = Self(16 | FLOAT | OTHER);
+    /// IEEE single precision.
     pub const F32: Self = Self::float(32);
+    /// IEEE double precision.
     pub const F64: Self = Self::float(64);
     /// The x87's, whose fraction has its leading bit written out.
     pub const F80: Self = Self::float(80);
+    /// IEEE quadruple precision.
     pub const F128: Self = Self::float(128);
+    /// An address, which is an `i64`.
     pub const POINTER: Self = Self::I64;
 
+    /// An integer of any width up to [`MAX_BITS`](Self::MAX_BITS).
     pub const fn int(bits: u32) -> Self {
-        Self(bits & WIDTH)
+        Self(if bits > WIDTH { WIDTH } else { bits })
     }
 
-    pub const fn float(bits: u32) -> Self {
-        Self(bits & WIDTH | FLOAT)
+    pub(crate) const fn float(bits: u32) -> Self {
+        Self(Self::int(bits).0 | FLOAT)
     }
 
     /// A vector of `lanes` of this type's lanes.
     pub const fn vector(self, lanes: u32) -> Self {
-        Self(self.0 & !LANES | lanes << LANES_SHIFT & LANES)
+        Self(self.0 & !LANES | if lanes > LANES >> LANES_SHIFT { LANES } else { lanes << LANES_SHIFT })
     }
 
     /// A vector of half as many lanes.
-    pub const fn half(self) -> Self {
+    pub(crate) const fn half(self) -> Self {
         self.vector(self.lanes() / 2)
     }
 
@@ -63,10 +77,12 @@ impl ValueType {
         Self(self.0 & LANES | lane.lane().0)
     }
 
+    /// This shape with `i1` lanes.
     pub const fn as_bool(self) -> Self {
         self.with_lane(Self::I1)
     }
 
+    /// This shape with integer lanes of the same width.
     pub const fn as_int(self) -> Self {
         Self(self.0 & !(FLOAT | OTHER))
     }
@@ -76,10 +92,12 @@ impl ValueType {
         if self.is_vector() { (self.0 & LANES) >> LANES_SHIFT } else { 1 }
     }
 
+    /// The width of a lane.
     pub const fn lane_bits(self) -> u32 {
         self.0 & WIDTH
     }
 
+    /// The width of all lanes together.
     pub const fn bits(self) -> u32 {
         self.lane_bits() * self.lanes()
     }
@@ -89,6 +107,7 @@ impl ValueType {
         self.bits().div_ceil(8)
     }
 
+    /// Whether it has lanes, even just one.
     pub const fn is_vector(self) -> bool {
         self.0 & LANES != 0
     }
@@ -99,11 +118,12 @@ impl ValueType {
     }
 
     /// Floats that no register is for. They are held as their bits.
-    pub const fn is_soft(self) -> bool {
+    pub(crate) const fn is_soft(self) -> bool {
         self.is_float() && self.lane_bits() != 32 && self.lane_bits() != 64
     }
 
     /// Of a float: how many bits lie below the exponent.
+    #[doc(hidden)]
     pub const fn fraction_bits(self) -> u32 {
         match self.lane_bits() {
             16 if self.0 & OTHER != 0 => 7,
@@ -118,6 +138,12 @@ impl ValueType {
     /// Also true of a vector of integers.
     pub const fn is_int(self) -> bool {
         self.0 < FLOAT
+    }
+
+    /// Whether a value can have this type: it is within the limits, and a float of a known format.
+    pub const fn is_valid(self) -> bool {
+        let has_format = self.is_int() || self.is_float() && matches!(self.lane_bits(), 16 | 32 | 64 | 80 | 128);
+        has_format && self.lane_bits() > 0 && self.bits() <= Self::MAX_BITS && self.lanes() <= Self::MAX_LANES
     }
 
     /// A vector of `i1`.

@@ -15,11 +15,13 @@ pub(super) struct Use {
 }
 
 impl SelectionDAG {
+    /// How many operands name `value`.
     #[inline]
     pub fn use_count(&self, value: SDValue) -> u32 {
         self.links[value.node()].use_counts[value.result_number() as usize]
     }
 
+    /// Whether exactly one operand names `value`.
     #[inline]
     pub fn has_one_use(&self, value: SDValue) -> bool {
         self.use_count(value) == 1
@@ -74,6 +76,7 @@ impl SelectionDAG {
     }
 
     /// Changes one operand. The old one stays in the DAG even if that was its last use.
+    #[doc(hidden)]
     pub fn set_operand(&mut self, user: NodeId, index: usize, value: SDValue) {
         let old = self.operand(user.value(), index);
         if old != value {
@@ -84,7 +87,7 @@ impl SelectionDAG {
     }
 
     /// Gives a phi that was made without operands one for each predecessor.
-    pub fn set_phi_operands(&mut self, phi: NodeId, operands: &[SDValue]) {
+    pub(crate) fn set_phi_operands(&mut self, phi: NodeId, operands: &[SDValue]) {
         let mut node = self.nodes[phi];
         self.store_operands(&mut node, operands);
         self.nodes[phi] = node;
@@ -116,6 +119,9 @@ impl SelectionDAG {
 
     /// Replaces the results of `node` in order, and removes it.
     pub fn replace_node(&mut self, node: NodeId, results: &[SDValue]) {
+        if let Some((trace, &value)) = self.trace.as_mut().zip(results.first()) {
+            trace.replace(node, value, self.nodes.len());
+        }
         for (number, &result) in results.iter().enumerate() {
             self.replace_all_uses(node.result(number as u32), result);
         }
@@ -124,12 +130,14 @@ impl SelectionDAG {
 
     /// Whether `node` may go: nothing uses its value, and it has no effect.
     #[inline]
+    #[doc(hidden)]
     pub fn is_unused(&self, node: NodeId) -> bool {
         self.use_count(node.value()) == 0 && !self[node].is_pinned() && !self[node].is_leaf() && !self[node].is_dead()
     }
 
     /// Removes `node`, whose value has no users, and then whatever only it used. What waited on it
     /// as a load waits on what it waited on.
+    #[doc(hidden)]
     pub fn remove(&mut self, node: NodeId) {
         let mut doomed = std::mem::take(&mut self.scratch);
         doomed.push(node);

@@ -6,8 +6,9 @@ const ONE_IN_EACH_BYTE: u64 = 0x0101_0101_0101_0101;
 
 impl SelectionDAG {
     /// The lane number that leaves a lane of a shuffle undefined.
-    pub const ANY_LANE: u64 = u64::MAX;
+    pub(crate) const ANY_LANE: u64 = u64::MAX;
 
+    /// One lane of `vector`.
     pub fn extract_lane(&mut self, vector: SDValue, lane: u32) -> SDValue {
         self.node_with(Opcode::ExtractLane, self.ty(vector).lane(), &[vector], lane)
     }
@@ -19,6 +20,7 @@ impl SelectionDAG {
     }
 
     /// `count` lanes from `first` on. Those past the end are undefined.
+    #[doc(hidden)]
     pub fn subvector(&mut self, vector: SDValue, first: u32, count: u32) -> SDValue {
         let lanes = self.ty(vector).lanes();
         if (first, count) == (0, lanes) {
@@ -31,14 +33,14 @@ impl SelectionDAG {
     }
 
     /// Where `shuffle` starts in its first operand, if it is a run of that one's lanes in order.
-    pub fn subvector_start(&self, shuffle: SDValue) -> Option<u32> {
+    pub(crate) fn subvector_start(&self, shuffle: SDValue) -> Option<u32> {
         let (picked, lanes) = (self.list(shuffle.node()), u64::from(self.source_type(shuffle.node()).lanes()));
         let (first, count) = (picked[0], picked.len() as u64);
         (first <= lanes.checked_sub(count)? && picked.iter().copied().eq(first..first + count)).then_some(first as u32)
     }
 
     /// The constant vector of these numbers.
-    pub fn constant_lanes(&mut self, ty: ValueType, numbers: impl IntoIterator<Item = Option<i128>>) -> SDValue {
+    pub(crate) fn constant_lanes(&mut self, ty: ValueType, numbers: impl IntoIterator<Item = Option<i128>>) -> SDValue {
         let lane = |number: Option<i128>| match number {
             Some(number) => self.constant(ty.lane(), number),
             None => self.undef(ty.lane()),
@@ -48,7 +50,7 @@ impl SelectionDAG {
     }
 
     /// A vector, or a scalar of at most 64 bits, with the `i8` value `byte` in each of its bytes.
-    pub fn repeat_byte(&mut self, byte: SDValue, ty: ValueType) -> SDValue {
+    pub(crate) fn repeat_byte(&mut self, byte: SDValue, ty: ValueType) -> SDValue {
         let repeated = match ty.bytes() {
             1 => byte,
             bytes if ty.is_vector() => self.node(Opcode::Splat, ValueType::I8.vector(bytes), &[byte]),
@@ -63,7 +65,7 @@ impl SelectionDAG {
 
     /// The value whose low byte `value` repeats, if it was made by [`repeat_byte`](Self::repeat_byte).
     #[inline]
-    pub fn repeated_byte(&self, value: SDValue) -> Option<SDValue> {
+    pub(crate) fn repeated_byte(&self, value: SDValue) -> Option<SDValue> {
         let is_cast = matches!(self[value].opcode, Opcode::Bitcast | Opcode::Trunc);
         let inner = if is_cast { self.operand(value, 0) } else { value };
         let (node, bits) = (&self[inner], self[inner].ty.bits());

@@ -58,7 +58,7 @@ impl SelectionDAG {
 
     /// Whether `operand`'s block dominates the place where operand `index` of `user` is needed.
     #[inline]
-    pub fn reaches(&self, operand: SDValue, user: NodeId, index: usize) -> bool {
+    pub(crate) fn reaches(&self, operand: SDValue, user: NodeId, index: usize) -> bool {
         let (source, block) = (&self[operand], self[user].block);
         let needed_in = if self[user].opcode == Opcode::Phi { self[block].predecessors[index] } else { block };
         source.is_leaf() || !source.is_dead() && self.dominates(source.block, needed_in)
@@ -81,7 +81,10 @@ impl SelectionDAG {
         for (index, &operand) in self.operands(node).iter().enumerate() {
             let is_local = !self[operand].is_leaf() && self[operand].block == block;
             let comes_later = is_local && data.opcode != Opcode::Phi && positions[operand.node()] >= positions[node];
-            if comes_later || !self.reaches(operand, node, index) || self[operand].opcode == Opcode::Placeholder {
+            if comes_later
+                || !self.reaches(operand, node, index)
+                || matches!(self[operand].opcode, Opcode::Placeholder | Opcode::Variable)
+            {
                 bail!("operand {index} is not defined before its use");
             }
             if self.ty(operand) == ValueType::CHAIN && !is_local {
@@ -92,7 +95,7 @@ impl SelectionDAG {
     }
 
     /// Checks a node's operands and result against its opcode's signature.
-    pub fn verify_types(&self, node: NodeId) -> Result<()> {
+    pub(crate) fn verify_types(&self, node: NodeId) -> Result<()> {
         let (opcode, ty, operands) = (self[node].opcode, self[node].ty, self.operands(node));
         let info = opcode.info();
         if operands.len() < info.operands.len() || operands.len() > info.operands.len() && !info.variadic {
@@ -138,7 +141,7 @@ impl SelectionDAG {
 
 impl Opcode {
     /// Whether a conversion may go from `from` to `to`. True of any other opcode.
-    pub fn converts(self, from: ValueType, to: ValueType) -> bool {
+    pub(crate) fn converts(self, from: ValueType, to: ValueType) -> bool {
         let (same_shape, widens, narrows) =
             (from.as_bool() == to.as_bool(), from.bits() < to.bits(), from.bits() > to.bits());
         match self {

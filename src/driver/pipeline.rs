@@ -4,85 +4,210 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Options, Phase, Statistics};
 use crate::combine::DAGCombiner;
-use crate::dump::{Dump, Subject};
+use crate::dag::SelectionDAG;
+use crate::dump::{Dump, InputLine, Page, Stage, Subject};
 use crate::emit::{self, CodeEmitter, Compiled, Context, FunctionCode, FunctionText, Notes};
 use crate::error::{Error, Result};
+use crate::isa::RegSet;
 use crate::isa::Subtarget;
 use crate::layout::Layout;
-use crate::machine::{Listing, MachineFunction};
-use crate::module::{Contents, Protection, SymbolId};
-use crate::reader::{BodyReader, Function, ModuleText};
+use crate::legalize::legalize;
+use crate::machine::{Listing, MachineFunction, Statement};
+use crate::module::{Contents, Protection, Subprogram, SymbolId};
 use crate::regalloc::{self, Allocator};
 use crate::select::{self, SelectorMemory};
 use crate::target::Target;
 
 /// [`Pipeline::encode`] or [`Pipeline::print`].
-pub type Finish<'m, 'a, T> = fn(&mut Pipeline<'m, 'a>, SymbolId, &Notes) -> T;
+pub type Finish<T> = fn(&mut Pipeline, Context<'_>, SymbolId, &Notes) -> T;
 
-pub struct Job<'m, 'a> {
+/// One function, and what it is compiled for.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub target: &'static Target,
+    pub subtarget: &'a Subtarget,
+    pub context: Context<'a>,
+    pub options: &'a Options<'a>,
+    pub symbol: SymbolId,
     /// Its place among the module's definitions.
     pub number: usize,
-    pub function: &'m Function<'a>,
-    pub subtarget: &'m Subtarget,
+    pub optimize: bool,
 }
 
-pub struct Pipeline<'m, 'a> {
-    target: &'static Target,
-    context: Context<'m>,
-    options: &'m Options<'m>,
-    statistics: Statistics,
-    reader: BodyReader<'m, 'a>,
-    combiner: DAGCombiner,
+impl Job<'_> {
+    pub fn name(&self) -> &[u8] {
+        &self.context.module.symbols[self.symbol].name
+    }
+}
+
+pub struct Pipeline {
+    pub combiner: DAGCombiner,
+    pub statistics: Statistics,
+    pub machine: MachineFunction,
+    /// The inline assembly of the current function, until it is selected.
+    pub statements: Vec<Statement>,
+    pub stage: Stage,
     selector: SelectorMemory,
-    machine: MachineFunction,
     allocator: Allocator,
     layout: Layout,
     emitter: CodeEmitter,
-    /// How many dumps of the current function there have been.
-    dumps: usize,
+    /// How many phases the current function has been through.
+    steps: usize,
+    legalizer_changed: bool,
+    used_registers: RegSet,
 }
 
-impl<'m, 'a> Pipeline<'m, 'a> {
-    pub fn new(
-        module: &'m ModuleText<'a>,
-        target: &'static Target,
-        context: Context<'m>,
-        options: &'m Options<'m>,
-    ) -> Self {
-        let (selector, machine, allocator, layout, emitter) = Default::default();
+impl Pipeline {
+    pub fn new(options: &Options<'_>) -> Result<Self> {
+        let (machine, statements, selector, allocator, layout, emitter) = Default::default();
         let mut combiner = DAGCombiner::default();
-        options.disabled_rules.iter().for_each(|name| _ = combiner.disable(name));
+        options.disabled_rules.iter().try_for_each(|name| combiner.disable(name))?;
         combiner.limit(options.combine_limit.unwrap_or(u64::MAX));
-        Self {
-            target,
-            context,
-            options,
-            statistics: Statistics::start(),
-            reader: BodyReader::new(module),
+        Ok(Self {
             combiner,
-            selector,
+            statistics: Statistics::start(),
             machine,
+            statements,
+            stage: Stage::Built,
+            selector,
             allocator,
             layout,
             emitter,
-            dumps: 0,
+            steps: 0,
+            legalizer_changed: false,
+            used_registers: RegSet::EMPTY,
+        })
+    }
+
+    /// Takes up a function that has just been built.
+    pub fn start(&mut self, job: &Job<'_>, dag: &mut SelectionDAG) -> Result<()> {
+        job.target.format.protection.bits(Protection {
+            marks_branch_targets: dag.frame.marks_branch_targets,
+            signs_return_addresses: dag.frame.signs_saved_return_address || dag.frame.signs_any_return_address,
+            suits_shadow_stack: false,
+        })?;
+        self.statistics.nodes += dag.node_bound() as u64;
+        (self.stage, self.steps) = (Stage::Built, 0);
+        self.end_phase(job, dag, Phase::Read)
+    }
+
+    pub fn run_to(&mut self, last: Stage, job: &Job<'_>, dag: &mut SelectionDAG) -> Result<()> {
+        while self.stage < last {
+            let stage = Stage::ALL[self.stage as usize + 1];
+            let phase = self.run_phase(stage, job, dag)?;
+            self.stage = stage;
+            phase.map_or(Ok(()), |phase| self.end_phase(job, dag, phase))?;
         }
+        Ok(())
+    }
+
+    /// Returns what the time is charged to, unless the phase is left out.
+    fn run_phase(&mut self, stage: Stage, job: &Job<'_>, dag: &mut SelectionDAG) -> Result<Option<Phase>> {
+        let Job { target, subtarget, context: Context { module, description, .. }, optimize, .. } = *job;
+        Ok(Some(match stage {
+            Stage::Built => return Ok(None),
+            Stage::Combined | Stage::Recombined | Stage::Scheduled if !optimize => return Ok(None),
+            Stage::Combined | Stage::Recombined => {
+                if stage == Stage::Combined || self.legalizer_changed {
+                    self.combiner.run(dag, module, &subtarget.legality, stage == Stage::Recombined)?;
+                }
+                Phase::Combine
+            }
+            Stage::Legalized => {
+                self.legalizer_changed = legalize(dag, subtarget, module, target.custom)?;
+                Phase::Legalize
+            }
+            Stage::Scheduled => {
+                select::schedule(dag);
+                Phase::Schedule
+            }
+            Stage::Selected => {
+                select::select(dag, module, subtarget, target.select, optimize, &mut self.selector, &mut self.machine)?;
+                self.machine.adopt_statements(&mut self.statements, description)?;
+                Phase::Select
+            }
+            Stage::Allocated => {
+                target.finishing()?;
+                let allocation = self.allocator.allocate(&mut self.machine, description, optimize);
+                if job.options.verify {
+                    self.statistics.lap(Phase::Allocate);
+                    regalloc::check(&self.machine, description, allocation)?;
+                    self.statistics.lap(Phase::Inspect);
+                }
+                self.used_registers = self.allocator.rewrite(&mut self.machine, description);
+                Phase::Allocate
+            }
+            Stage::LaidOut => {
+                let finishing = target.finishing()?;
+                (finishing.improve)(&mut self.machine);
+                self.layout.run(&mut self.machine, description, &finishing.layout, self.used_registers, optimize)?;
+                Phase::Layout
+            }
+        }))
+    }
+
+    fn end_phase(&mut self, job: &Job<'_>, dag: &mut SelectionDAG, phase: Phase) -> Result<()> {
+        self.statistics.lap(phase);
+        self.steps += 1;
+        dag.settle_trace();
+        let is_wanted = |only: &String| only.as_bytes() == job.name();
+        let dumps = job.options.dumps.as_ref().filter(|dumps| dumps.only.as_ref().is_none_or(is_wanted));
+        if let Some(dumps) = dumps.filter(|_| self.stage < Stage::LaidOut) {
+            (dumps.receiver)(&self.dump(job, dag))
+                .map_err(|cause| Error::new(format!("cannot write a dump: {cause}")))?;
+            self.statistics.lap(Phase::Inspect);
+        }
+        if job.options.verify && self.stage < Stage::Selected {
+            dag.verify().map_err(|error| Error::new(format!("once {}: {error}", self.stage.name())))?;
+            self.statistics.lap(Phase::Inspect);
+        }
+        Ok(())
+    }
+
+    pub fn dump<'a>(&'a self, job: &Job<'a>, dag: &'a SelectionDAG) -> Dump<'a> {
+        let subject = match self.stage {
+            Stage::LaidOut => Subject::Code(&self.machine, &self.layout.code),
+            Stage::Selected | Stage::Allocated => Subject::Machine(&self.machine),
+            _ => Subject::Dag(dag),
+        };
+        let Job { context, subtarget, symbol: function, number, .. } = *job;
+        Dump { context, subtarget, function, number, step: self.steps, stage: self.stage, subject }
+    }
+
+    /// Takes a function from its present stage as far as its target goes, and tells the story as a web page.
+    pub fn explain(&mut self, job: &Job<'_>, dag: &mut SelectionDAG, input: &[InputLine]) -> Result<String> {
+        let mut page = Page::new(&String::from_utf8_lossy(job.name()), input);
+        dag.start_trace();
+        dag.settle_trace();
+        page.add(&self.dump(job, dag));
+        let last = if job.target.finishing().is_ok() { Stage::LaidOut } else { Stage::Selected };
+        for stage in Stage::ALL.into_iter().filter(|&stage| stage <= last) {
+            let steps = self.steps;
+            self.run_to(stage, job, dag)?;
+            if self.steps > steps {
+                page.add(&self.dump(job, dag));
+            }
+        }
+        Ok(page.html())
     }
 
     /// The function's code, and then any fragments that its inline assembly puts in other sections.
-    pub fn compile<T>(&mut self, job: &Job<'m, 'a>, finish: Finish<'m, 'a, T>) -> Result<SmallVec<[Compiled<T>; 1]>> {
-        let symbol = job.function.symbol;
-        let module = self.context.module;
-        let blame = |error: Error| error.at(job.function.offset()).in_function(&module.symbols[symbol].name);
-        self.run_phases(job).map_err(blame)?;
-        if let Some(rule) = self.options.combine_limit.and_then(|_| self.combiner.take_last_rule()) {
-            self.statistics.last_rewrite =
-                Some((rule, String::from_utf8_lossy(&module.symbols[symbol].name).into_owned()));
+    pub fn complete<T>(
+        &mut self,
+        job: &Job<'_>,
+        dag: &mut SelectionDAG,
+        subprogram: Option<Subprogram>,
+        finish: Finish<T>,
+    ) -> Result<SmallVec<[Compiled<T>; 1]>> {
+        self.run_to(Stage::LaidOut, job, dag)?;
+        if let Some(rule) = job.options.combine_limit.and_then(|_| self.combiner.take_last_rule()) {
+            self.statistics.last_rewrite = Some((rule.to_owned(), String::from_utf8_lossy(job.name()).into_owned()));
         }
-        let notes = Notes::new(&self.layout.code, &self.reader.dag.handlers, self.reader.subprogram.take());
-        let mut all: SmallVec<_> = smallvec![Compiled { symbol, body: finish(self, symbol, &notes), notes }];
+        let (notes, symbol) = (Notes::new(&self.layout.code, &dag.handlers, subprogram), job.symbol);
+        let mut all: SmallVec<_> =
+            smallvec![Compiled { symbol, body: finish(self, job.context, symbol, &notes), notes }];
         for (symbol, listing) in std::mem::take(&mut self.machine.fragments) {
-            all.push(self.compile_fragment(symbol, &listing, finish)?);
+            all.push(self.compile_fragment(job.target, job.context, symbol, &listing, finish)?);
         }
         self.statistics.lap(Phase::Emit);
         Ok(all)
@@ -90,121 +215,33 @@ impl<'m, 'a> Pipeline<'m, 'a> {
 
     pub fn compile_fragment<T>(
         &mut self,
+        target: &Target,
+        context: Context<'_>,
         symbol: SymbolId,
         listing: &Listing,
-        finish: Finish<'m, 'a, T>,
+        finish: Finish<T>,
     ) -> Result<Compiled<T>> {
-        self.layout.run_on_listing(listing, &mut self.machine, self.target.description, &self.target.layout)?;
-        self.machine.features = self.context.features;
+        self.layout.run_on_listing(listing, &mut self.machine, target.description, &target.finishing()?.layout)?;
+        self.machine.features = context.features;
         let notes = Notes::default();
-        Ok(Compiled { symbol, body: finish(self, symbol, &notes), notes })
+        Ok(Compiled { symbol, body: finish(self, context, symbol, &notes), notes })
     }
 
-    fn run_phases(&mut self, job: &Job<'m, 'a>) -> Result<()> {
-        let (target, subtarget) = (self.target, job.subtarget);
-        let optimize = self.options.optimize && job.function.may_be_optimized();
-        self.dumps = 0;
-
-        self.reader.read(job.function, subtarget, &target.variadics, optimize)?;
-        let frame = self.reader.dag.frame;
-        target.format.protection.bits(Protection {
-            marks_branch_targets: frame.marks_branch_targets,
-            signs_return_addresses: frame.signs_saved_return_address || frame.signs_any_return_address,
-            suits_shadow_stack: false,
-        })?;
-        self.statistics.nodes += self.reader.dag.node_bound() as u64;
-        self.end_dag_phase(job, Phase::Read, "built")?;
-        if optimize {
-            self.combiner.run(&mut self.reader.dag, self.context.module, &subtarget.legality, false);
-            self.end_dag_phase(job, Phase::Combine, "combined")?;
-        }
-        let has_changed =
-            crate::legalize::legalize(&mut self.reader.dag, subtarget, self.context.module, target.custom)?;
-        self.end_dag_phase(job, Phase::Legalize, "legalized")?;
-        if optimize {
-            if has_changed {
-                self.combiner.run(&mut self.reader.dag, self.context.module, &subtarget.legality, true);
-            }
-            self.end_dag_phase(job, Phase::Combine, "recombined")?;
-            select::schedule(&mut self.reader.dag);
-            self.end_dag_phase(job, Phase::Schedule, "scheduled")?;
-        }
-
-        select::select(
-            &self.reader.dag,
-            self.context.module,
-            subtarget,
-            target.select,
-            optimize,
-            &mut self.selector,
-            &mut self.machine,
-        )?;
-        self.machine.adopt_statements(self.reader.statements(), target.description)?;
-        self.statistics.lap(Phase::Select);
-        self.dump(job, "selected", true)?;
-        let allocation = self.allocator.allocate(&mut self.machine, target.description, optimize);
-        if self.options.verify {
-            self.statistics.lap(Phase::Allocate);
-            regalloc::check(&self.machine, target.description, allocation)?;
-            self.statistics.lap(Phase::Inspect);
-        }
-        let used = self.allocator.rewrite(&mut self.machine, target.description);
-        self.statistics.lap(Phase::Allocate);
-        self.dump(job, "allocated", true)?;
-
-        (target.improve)(&mut self.machine);
-        self.layout.run(&mut self.machine, target.description, &target.layout, used, optimize)?;
-        self.statistics.lap(Phase::Layout);
-        Ok(())
-    }
-
-    fn end_dag_phase(&mut self, job: &Job<'m, 'a>, phase: Phase, stage: &'static str) -> Result<()> {
-        self.statistics.lap(phase);
-        self.dump(job, stage, false)?;
-        if self.options.verify {
-            self.reader.dag.verify().map_err(|error| Error::new(format!("once {stage}: {error}")))?;
-            self.statistics.lap(Phase::Inspect);
-        }
-        Ok(())
-    }
-
-    fn dump(&mut self, job: &Job<'m, 'a>, stage: &'static str, is_machine: bool) -> Result<()> {
-        let (function, context) = (job.function.symbol, self.context);
-        let is_wanted = |only: &String| only.as_bytes() == &*context.module.symbols[function].name;
-        let Some(dumps) = self.options.dumps.as_ref().filter(|dumps| dumps.only.as_ref().is_none_or(is_wanted)) else {
-            return Ok(());
-        };
-        self.dumps += 1;
-        let subject = if is_machine { Subject::Machine(&self.machine) } else { Subject::Dag(&self.reader.dag) };
-        (dumps.receiver)(&Dump {
-            context,
-            subtarget: job.subtarget,
-            function,
-            number: job.number,
-            step: self.dumps,
-            stage,
-            subject,
-        })
-        .map_err(|cause| Error::new(format!("cannot write a dump: {cause}")))?;
-        self.statistics.lap(Phase::Inspect);
-        Ok(())
-    }
-
-    pub fn encode(&mut self, symbol: SymbolId, _: &Notes) -> FunctionCode {
-        let (format, contents) = (&self.target.format, self.context.module.symbols[symbol].contents);
-        let pad = match contents {
-            None | Some(Contents::Code) => format.pad,
+    pub fn encode(&mut self, context: Context<'_>, symbol: SymbolId, _: &Notes) -> FunctionCode {
+        let pad = match context.module.symbols[symbol].contents {
+            None | Some(Contents::Code) => context.format.pad,
             Some(_) => |bytes: &mut Vec<u8>, count: usize| bytes.resize(bytes.len() + count, 0),
         };
-        self.emitter.encode(&self.layout.code, &self.machine, self.machine.features, format, pad)
+        self.emitter.encode(&self.layout.code, &self.machine, self.machine.features, context.format, pad)
     }
 
-    pub fn print(&mut self, symbol: SymbolId, notes: &Notes) -> FunctionText {
-        emit::function_text(self.context, symbol, &self.layout.code, &self.machine, notes)
+    pub fn print(&mut self, context: Context<'_>, symbol: SymbolId, notes: &Notes) -> FunctionText {
+        emit::function_text(context, symbol, &self.layout.code, &self.machine, notes)
     }
 
     pub fn into_statistics(mut self) -> Statistics {
-        self.statistics.rules.extend(self.combiner.rule_counts().filter(|(_, count)| *count > 0));
+        let fired = self.combiner.rule_counts().filter(|(_, count)| *count > 0);
+        self.statistics.rules.extend(fired.map(|(name, count)| (name.to_owned(), count)));
         self.statistics
     }
 }

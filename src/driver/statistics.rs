@@ -3,16 +3,22 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+/// What time is charged to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
     /// Reading the text and building the DAG, which happen together.
     Read,
     /// Every run of the combiner.
     Combine,
+    /// Legalizing types and operations.
     Legalize,
+    /// Ordering nodes.
     Schedule,
+    /// Selecting instructions.
     Select,
+    /// Allocating registers.
     Allocate,
+    /// Frames, the order of blocks, and branches.
     Layout,
     /// Encoding or printing functions.
     Emit,
@@ -23,6 +29,7 @@ pub enum Phase {
 }
 
 impl Phase {
+    /// Every phase, in order.
     pub const ALL: [Phase; 10] = [
         Self::Read,
         Self::Combine,
@@ -36,13 +43,14 @@ impl Phase {
         Self::Inspect,
     ];
 
+    /// Such as `combine`.
     pub fn name(self) -> &'static str {
         ["read", "combine", "legalize", "schedule", "select", "allocate", "layout", "emit", "write", "inspect"]
             [self as usize]
     }
 }
 
-/// Times are summed over threads.
+/// Where the time went, summed over threads, and what the combiner did.
 #[derive(Clone, Debug)]
 pub struct Statistics {
     times: [Duration; Phase::ALL.len()],
@@ -50,9 +58,9 @@ pub struct Statistics {
     /// How many nodes were built, before any was combined.
     pub nodes: u64,
     /// How often each combine fired, by name, if it did.
-    pub rules: BTreeMap<&'static str, u64>,
+    pub rules: BTreeMap<String, u64>,
     /// Under a combine limit: the last rule that fired, and its function.
-    pub last_rewrite: Option<(&'static str, String)>,
+    pub last_rewrite: Option<(String, String)>,
 }
 
 impl Statistics {
@@ -66,6 +74,11 @@ impl Statistics {
         }
     }
 
+    /// The time since the last lap was none of ours.
+    pub(crate) fn resume(&mut self) {
+        self.last_lap = Instant::now();
+    }
+
     /// Charges the time since the last lap to `phase`.
     pub(super) fn lap(&mut self, phase: Phase) {
         let now = Instant::now();
@@ -77,10 +90,11 @@ impl Statistics {
         self.times.iter_mut().zip(share.times).for_each(|(total, time)| *total += time);
         self.nodes += share.nodes;
         self.last_rewrite.clone_from(&share.last_rewrite);
-        share.rules.iter().for_each(|(name, count)| *self.rules.entry(name).or_default() += count);
+        share.rules.iter().for_each(|(name, count)| *self.rules.entry(name.clone()).or_default() += count);
         self.last_lap = Instant::now();
     }
 
+    /// The time that went to `phase`.
     pub fn time(&self, phase: Phase) -> Duration {
         self.times[phase as usize]
     }
@@ -93,12 +107,5 @@ impl Statistics {
         };
         let rows: String = Phase::ALL.iter().map(|&phase| row(phase.name(), self.time(phase).as_secs_f64())).collect();
         format!("{:<10} {:>10} {:>7}\n{rows}{}", "phase", "seconds", "share", row("total", total))
-    }
-
-    /// What `--stats-json` writes.
-    pub fn json(&self) -> String {
-        let seconds: BTreeMap<&str, f64> =
-            Phase::ALL.iter().map(|&phase| (phase.name(), self.time(phase).as_secs_f64())).collect();
-        format!("{:#}\n", serde_json::json!({ "seconds": seconds, "nodes": self.nodes, "rules": self.rules }))
     }
 }

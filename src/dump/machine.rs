@@ -6,20 +6,19 @@ use super::Dump;
 use super::graph::{Card, EdgeKind, Graph};
 use crate::emit::Printer;
 use crate::isa::Reg;
-use crate::machine::{Inst, MachineBlock, MachineFunction};
+use crate::machine::{Anchor, Inst, MachineBlock, MachineFunction, Marker};
 
-struct Line {
-    text: String,
-    result: Option<Reg>,
+pub struct Line {
+    pub text: String,
+    pub result: Option<Reg>,
+    /// Under a trace, the node that it comes from.
+    pub origin: u32,
     sources: Vec<Reg>,
     is_phi: bool,
 }
 
-fn lines(dump: &Dump<'_>, function: &MachineFunction, block: &MachineBlock) -> Vec<Line> {
-    let print = |inst: &Inst| {
-        let mut printer = Printer::new(dump.context, dump.function);
-        String::from_utf8_lossy(&printer.instruction(inst).text).trim_end_matches([' ', ',']).to_owned()
-    };
+pub fn lines(dump: &Dump<'_>, function: &MachineFunction, block: &MachineBlock) -> Vec<Line> {
+    let print = |inst: &Inst| dump.instruction_text(inst);
     let is_defined = |reg: &Reg| reg.is_virtual();
     let phis = function.phis_of(block).iter().map(|phi| {
         let operands = || function.incoming(block, phi).map(|(_, operand)| operand);
@@ -31,7 +30,13 @@ fn lines(dump: &Dump<'_>, function: &MachineFunction, block: &MachineBlock) -> V
             ),
         };
         let text = format!("%{:?} = phi {}", phi.result, operands().map(show).collect::<Vec<_>>().join(", "));
-        Line { text, result: Some(phi.result), sources: operands().filter(is_defined).collect(), is_phi: true }
+        Line {
+            text,
+            result: Some(phi.result),
+            origin: phi.line,
+            sources: operands().filter(is_defined).collect(),
+            is_phi: true,
+        }
     });
     let insts = function.insts[block.range()].iter().filter(|inst| inst.marker().is_none()).map(|inst| {
         let info = &dump.context.description.instructions[usize::from(inst.opcode)];
@@ -40,15 +45,49 @@ fn lines(dump: &Dump<'_>, function: &MachineFunction, block: &MachineBlock) -> V
         } else {
             String::new()
         };
-        let text = if inst.opcode == Inst::UNREACHABLE { "unreachable".to_owned() } else { print(inst) + &tied };
+        let text = print(inst) + &tied;
         Line {
             text,
+            origin: inst.line,
             result: Some(inst.regs[0]).filter(is_defined),
             sources: inst.regs[1..].iter().copied().filter(is_defined).collect(),
             is_phi: false,
         }
     });
     phis.chain(insts).collect()
+}
+
+impl Dump<'_> {
+    pub(crate) fn instruction_text(&self, inst: &Inst) -> String {
+        let mut printer = Printer::new(self.context, self.function);
+        let text = if inst.opcode == Inst::UNREACHABLE { b"unreachable" } else { &printer.instruction(inst).text[..] };
+        String::from_utf8_lossy(text).trim_end_matches([' ', ',']).to_owned()
+    }
+}
+
+/// The labels, instructions and data of laid-out code, each with its origin.
+pub fn listing(dump: &Dump<'_>, function: &MachineFunction, code: &[Inst]) -> impl Iterator<Item = (String, u32)> {
+    code.iter().filter_map(move |inst| {
+        let text = match inst.marker() {
+            Some(Marker::Label { block, .. }) => format!(
+                "{}:",
+                String::from_utf8_lossy(&Printer::new(dump.context, dump.function).anchor(Anchor::Block(block)).text)
+            ),
+            Some(_) => return None,
+            None if inst.opcode == Inst::DATA => {
+                format!("  ({} bytes of data)", function.data[inst.displacement as usize].size())
+            }
+            None => format!("  {}", dump.instruction_text(inst)),
+        };
+        Some((text, inst.line))
+    })
+}
+
+pub fn draw_listing(graph: &mut Graph, dump: &Dump<'_>, function: &MachineFunction, code: &[Inst]) {
+    for (index, (text, _)) in listing(dump, function, code).enumerate() {
+        graph.card(&Card { id: &index, title: text.trim(), operands: &[], results: &[], colour: "white" });
+        index.checked_sub(1).into_iter().for_each(|previous| graph.edge(previous, index, EdgeKind::Chain));
+    }
 }
 
 pub fn text(dump: &Dump<'_>, function: &MachineFunction) -> String {

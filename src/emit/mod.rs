@@ -6,6 +6,7 @@ mod data;
 mod debug;
 mod elf;
 mod exceptions;
+pub mod image;
 mod printer;
 mod section;
 mod tables;
@@ -44,6 +45,25 @@ pub struct CodeFormat {
     pub entry_frame_offset: i32,
     /// The DWARF number of the return address.
     pub return_address: u16,
+}
+
+impl CodeFormat {
+    /// For a target that stops after selection, and so only prints.
+    pub const UNENCODED: Self = Self {
+        architecture: object::Architecture::Unknown,
+        encode: |_, _| {},
+        branch_size: |_, _, _| 0,
+        pad: |_, _| {},
+        print_address: |printer, address| _ = printer.plain_address(address),
+        function_align: 1,
+        absolute: [object::elf::RelocationType(0); 2],
+        relative: [object::elf::RelocationType(0); 2],
+        call: None,
+        identify: |_| Identity::default(),
+        protection: Protections { property: 0, branch_targets: 0, signed_returns: 0, shadow_stack: 0 },
+        entry_frame_offset: 0,
+        return_address: 0,
+    };
 }
 
 /// The GNU property by which an object says what it keeps to, and the bit for each thing; zero if the target lacks it.

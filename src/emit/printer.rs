@@ -5,7 +5,7 @@ use std::io::Write;
 
 use super::Context;
 use crate::isa::{Piece, Reg};
-use crate::machine::{Anchor, Inst};
+use crate::machine::{Address, Anchor, Inst};
 use crate::module::{Binding, Symbol, SymbolId};
 
 /// Whether the GNU assembler can take `name`. No quoting gets these bytes through an operand, and it
@@ -111,6 +111,19 @@ impl<'a> Printer<'a> {
             Some(info) => self.str(info.names[usize::from(spelling).min(info.names.len() - 1)]),
             None => self.show(format_args!("%{reg:?}")),
         }
+    }
+
+    /// `[base+index*scale+displacement]`, for a target without a syntax of its own.
+    pub(super) fn plain_address(&mut self, Address { anchor, base, index, scale, displacement }: Address) -> &mut Self {
+        let mut is_first = anchor == Anchor::None;
+        self.str("[").anchor(anchor);
+        for (reg, scale) in [(base, 1), (index, scale)].into_iter().filter(|(reg, _)| *reg != Reg::NONE) {
+            self.str(if std::mem::take(&mut is_first) { "" } else { "+" }).register(reg, u8::MAX);
+            if scale > 1 {
+                self.str("*").show(scale);
+            }
+        }
+        if is_first { self.show(displacement) } else { self.addend(displacement.into()) }.str("]")
     }
 
     pub fn instruction(&mut self, inst: &Inst) -> &mut Self {

@@ -91,6 +91,12 @@ impl Convention {
     pub const VECTORS_AS_LANES: u16 = 1 << 7;
     /// The frame pointer points above the return address, instead of at the saved frame pointer.
     pub const FRAME_POINTER_AT_TOP: u16 = 1 << 8;
+    /// A small struct goes eight bytes to a register of their class, and any other on the stack.
+    pub const STRUCTS_BY_EIGHTBYTES: u16 = 1 << 9;
+    /// A struct of up to four like floats goes as an array of them.
+    pub const HOMOGENEOUS_STRUCTS: u16 = 1 << 10;
+    /// A struct of a float and at most one other number goes as those.
+    pub const FLATTENED_STRUCTS: u16 = 1 << 11;
 
     #[inline]
     pub fn has(&self, flag: u16) -> bool {

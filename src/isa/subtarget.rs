@@ -19,6 +19,8 @@ pub struct Subtarget {
     pub relocation_model: RelocationModel,
     /// Atomic operations may be plain ones.
     pub is_single_threaded: bool,
+    /// No dynamic linker will see the code, so thread-local variables are reached through a call.
+    pub is_for_jit: bool,
 }
 
 impl Subtarget {
@@ -29,6 +31,6 @@ impl Subtarget {
         for entry in description.legality.iter().filter(|entry| features.contains(entry.features)) {
             legality.set(entry.opcode, entry.ty, entry.from.unwrap_or(entry.ty), entry.action);
         }
-        Self { description, features, legality, relocation_model, is_single_threaded: false }
+        Self { description, features, legality, relocation_model, is_single_threaded: false, is_for_jit: false }
     }
 }

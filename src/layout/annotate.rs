@@ -44,7 +44,7 @@ pub fn annotate(
     let (mut site, mut next_site, mut location) = (Site::default(), Site::default(), None);
     out.extend(landings.filter(|_| !function.frame.is_naked).map(|landings| Inst::new(landings.call)));
     for &inst in code {
-        let own = inst.line.checked_sub(1).map(|entry| function.locations[entry as usize]);
+        let own = inst.line.checked_sub(1).and_then(|entry| function.locations.get(entry as usize).copied());
         if own.is_some_and(|own| own.line != 0) && std::mem::replace(&mut location, own) != own {
             out.push(Inst::marking(Marker::Line(inst.line - 1)));
         }

@@ -42,6 +42,8 @@ pub struct Phi {
     pub result: Reg,
     /// Where its operands start in `phi_operands`. An undefined one is [`Reg::NONE`].
     pub operands: u32,
+    /// As in [`Inst`].
+    pub line: u32,
 }
 
 #[derive(Clone, Copy, Debug)]

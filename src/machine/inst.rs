@@ -119,7 +119,7 @@ pub struct Inst {
     pub imm: i64,
     /// Its `type` operand; or the widest value that a call or a return passes.
     pub shape: ValueType,
-    /// Its entry in the function's `locations`, counted from one; zero if it has none.
+    /// Its entry in the function's `locations`, counted from one; zero if it has none. Under a trace, its origin.
     pub line: u32,
 }
 

@@ -38,6 +38,9 @@ pub struct Data {
 }
 
 impl Data {
+    /// The limit of a variable that is all zeros, and of any other.
+    pub const MAX_ZERO_BYTES: u64 = 1 << 40;
+    pub const MAX_WRITTEN_BYTES: u64 = 1 << 31;
     /// Shorter runs of zeros, such as padding, are cheaper as bytes.
     const SHORTEST_RUN: u64 = 64;
 

@@ -61,6 +61,14 @@ impl Module {
         self.by_name.get(name).copied()
     }
 
+    /// Forgets everything but the first `count` symbols, of which those in `changed` are external again.
+    pub fn reset(&mut self, count: usize, changed: impl Iterator<Item = SymbolId>) {
+        changed.for_each(|id| self.symbols[id] = Symbol::external(&self.symbols[id].name));
+        let mut symbols: Vec<Symbol> = std::mem::take(&mut self.symbols).into();
+        symbols.drain(count..).for_each(|symbol| _ = self.by_name.remove(&symbol.name));
+        *self = Self { symbols: symbols.into(), by_name: std::mem::take(&mut self.by_name), ..Self::default() };
+    }
+
     /// The bytes that a symbol is certain to hold when the program runs.
     #[inline]
     pub fn final_contents(&self, id: SymbolId) -> Option<&Data> {

@@ -14,10 +14,16 @@ impl Ledger {
         Self { counts: vec![0; rules], is_disabled: vec![false; rules], remaining: u64::MAX, last: None }
     }
 
+    /// Returns its number.
+    pub fn add_rule(&mut self) -> usize {
+        self.counts.push(0);
+        self.is_disabled.push(false);
+        self.counts.len() - 1
+    }
+
     /// A rule asks this once it is sure to apply, and before it changes anything.
     #[inline]
-    pub fn fire(&mut self, rule: impl Into<usize>) -> Option<()> {
-        let rule = rule.into();
+    pub fn fire(&mut self, rule: usize) -> Option<()> {
         (self.remaining > 0 && !self.is_disabled[rule]).then_some(())?;
         (self.remaining, self.last) = (self.remaining - 1, Some(rule));
         self.counts[rule] += 1;

@@ -30,7 +30,8 @@ impl Rewriter<'_> {
 #[allow(unused, clippy::all, reason = "generated")]
 pub mod rules {
     use super::{Rewriter, helpers};
-    use crate::dag::{FloatCond, IntCond, NodeFlags, Opcode, SDValue, ValueType};
+    use crate::dag::{FloatCond, IntCond, NodeFlags, Opcode, RuleSource, SDValue, ValueType};
+    use std::borrow::Cow;
 
     include!(concat!(env!("OUT_DIR"), "/rewrites.rs"));
 }

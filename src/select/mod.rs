@@ -128,9 +128,12 @@ impl Selector<'_> {
             if self.state(node.value()).is_needed || dag[node].is_pinned() {
                 (self.root, self.group_start) = (node, self.out.insts.len());
                 self.select_node(node);
-                if !dag.locations.is_empty() {
-                    let line = dag.location_number(node);
-                    self.out.insts[self.group_start..].iter_mut().for_each(|inst| inst.line = line);
+                if dag.has_tags() {
+                    let line = dag.tag(node);
+                    self.out.insts[self.group_start..]
+                        .iter_mut()
+                        .filter(|inst| inst.line == 0)
+                        .for_each(|inst| inst.line = line);
                 }
                 self.out.insts[self.group_start..].reverse();
             }
@@ -230,6 +233,9 @@ impl Selector<'_> {
                 self.memory.arrivals.swap_remove(index);
                 self.memory.nodes[node.index()].reg =
                     self.copy_from(Reg::physical(self.dag[node].immediate), self.dag[node].ty);
+                if let Some((trace, copy)) = self.dag.trace.as_ref().zip(self.out.insts.last_mut()) {
+                    copy.line = trace.origin(node).as_u32();
+                }
             } else {
                 index += 1;
             }

@@ -84,7 +84,7 @@ impl Selector<'_> {
     fn add_phi(&mut self, node: NodeId) {
         let result = self.new_reg(self.dag[node].ty);
         self.memory.nodes[node.index()].reg = result;
-        self.out.phis.push(Phi { result, operands: self.out.phi_operands.len() as u32 });
+        self.out.phis.push(Phi { result, operands: self.out.phi_operands.len() as u32, line: self.dag.tag(node) });
         for &operand in self.dag.operands(node) {
             self.memory.nodes[operand.node().index()].feeds_phi = true;
             let reg = if self.dag[operand].is_leaf() { self.leaf_recipe(operand) } else { self.reg(operand) };

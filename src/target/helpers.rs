@@ -1,11 +1,11 @@
 //! The helpers that `targets/common/helpers.tdl` declares for the `select` rules of any target.
 
 use crate::dag::{Opcode, Ordering, SDValue, SelectionDAG};
-use crate::isa::Reg;
-use crate::machine::{Address, Anchor};
+pub use crate::isa::Reg;
+pub use crate::machine::{Address, Anchor};
 use crate::module::SymbolId;
 pub use crate::rewrite::helpers::*;
-use crate::select::Selector;
+pub use crate::select::Selector;
 
 pub fn nothing() {}
 

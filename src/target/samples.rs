@@ -38,7 +38,7 @@ impl Target {
             let (mut printer, mut buffer) =
                 (Printer::new(context, symbol), CodeBuffer { features, ..CodeBuffer::default() });
             let mut real = Vec::new();
-            (self.layout.append)(&mut real, inst);
+            self.finishing.iter().for_each(|finishing| (finishing.layout.append)(&mut real, inst));
             for inst in &real {
                 (self.format.encode)(&mut buffer, inst);
                 printer.instruction(inst).str("\n");
@@ -85,7 +85,7 @@ impl Target {
                 Piece::Text(_) | Piece::Register { .. } => {}
             }
         }
-        (self.make_sample_valid)(&mut inst, round);
+        self.finishing.iter().for_each(|finishing| (finishing.make_sample_valid)(&mut inst, round));
         if inst.target().is_some() {
             inst.placed(Branch { distance: 0, size: (self.format.branch_size)(&inst, 0, features) })
         } else {

@@ -18,25 +18,28 @@ fn run() -> Result<String, Box<dyn std::error::Error>> {
     options.optmulti("", "mattr", "features to add or remove", "+a,-b");
     options.optflag("", "quick", "prove rules at the widths of registers and a few others, not at all");
     options.optopt("", "only", "prove the rules whose name or place holds this", "RULE");
+    options.optopt("I", "", "where else to look for included files, such as seldag's `targets`", "DIR");
     options.optflag("h", "help", "print this help");
     let matches = options.parse(std::env::args_os().skip(1))?;
     if matches.opt_present("help") {
         return Ok(options.usage(USAGE));
     }
+    let library = matches.opt_str("I");
+    let load = |file: &str| Description::load_with(Path::new(file), library.as_deref().map(Path::new));
     match matches.free.as_slice() {
         [command, file] if command == "check" => {
-            Description::load(Path::new(file))?;
+            load(file)?;
             Ok(format!("{file}: ok\n"))
         }
         [command, file] if command == "verify" => {
             let settings = Settings { is_quick: matches.opt_present("quick"), only: matches.opt_str("only") };
-            let report = Description::load(Path::new(file))?.verify(&settings)?;
+            let report = load(file)?.verify(&settings)?;
             if report.wrong().next().is_some() { Err(report.to_string().into()) } else { Ok(report.to_string()) }
         }
         [command, file] if command == "legality" => {
             let lists = matches.opt_strs("mattr");
             let changes: Vec<&str> = lists.iter().flat_map(|list| list.split_terminator(',')).collect();
-            Ok(Description::load(Path::new(file))?.legality_table(matches.opt_str("mcpu").as_deref(), &changes)?)
+            Ok(load(file)?.legality_table(matches.opt_str("mcpu").as_deref(), &changes)?)
         }
         _ => Err(USAGE.into()),
     }

@@ -70,10 +70,25 @@ impl Sources {
         &self.files[file].1
     }
 
+    pub fn line(&self, span: Span) -> usize {
+        1 + self.text(span.file)[..span.start].matches('\n').count()
+    }
+
+    /// The whole lines that `span` touches.
+    pub fn lines(&self, span: Span) -> &str {
+        let text = self.text(span.file);
+        let start = text[..span.start].rfind('\n').map_or(0, |newline| newline + 1);
+        text[start..text[span.end..].find('\n').map_or(text.len(), |length| span.end + length)].trim()
+    }
+
     /// `path:line`
     #[cfg(feature = "meanings")]
     pub fn place(&self, span: Span) -> String {
-        format!("{}:{}", self.path(span.file).display(), 1 + self.text(span.file)[..span.start].matches('\n').count())
+        format!("{}:{}", self.path(span.file).display(), self.line(span))
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(|(path, _)| path.as_path())
     }
 
     pub fn render(&self, fault: &Fault) -> Error {

@@ -14,7 +14,7 @@ const PLANTED: [(&str, &str); 9] = [
     // Only at a width that is no power of two.
     ("shl(x, and(n, uconst c)) if c == bits(T) - 1 && bits(T) > 2 => shl(x, urem(n, bits(T)))", "at i7"),
     // The right side may divide by zero.
-    ("select(icmp(eq, y, 0), 0, mul(x, y)) => mul(udiv(y, y), mul(x, y))", "y = 0b0"),
+    ("mul(x, y) => mul(udiv(y, y), mul(x, y))", "y = 0b0"),
     // Only past 64 bits, where `mask` stops.
     ("xor(sub(0, x), -1) => add(x, mask(bits(T)))", "at i128"),
     ("fadd(x, fsub(y, y)) => x", "y = "),

@@ -22,7 +22,7 @@ fn built(body: &str) -> SelectionDAG {
     );
     let dag = Mutex::new(None);
     let receiver = |dump: &Dump<'_>| {
-        if dump.stage == "built" {
+        if dump.stage.name() == "built" {
             *dag.lock().unwrap() = dump.dag().cloned();
         }
         Ok(())
@@ -56,7 +56,7 @@ fn generous() -> Legality {
 }
 
 fn combined_on(mut dag: SelectionDAG, legality: &Legality) -> SelectionDAG {
-    seldag::combine::DAGCombiner::default().run(&mut dag, &Default::default(), legality, false);
+    seldag::DAGCombiner::default().run(&mut dag, &Default::default(), legality, false).unwrap();
     dag.verify().unwrap_or_else(|error| panic!("{error}\n{dag}"));
     dag
 }

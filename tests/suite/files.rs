@@ -17,7 +17,7 @@ const TRIPLE: &str = "x86_64-linux-gnu";
 fn dump(text: &str, stage: &str) -> Outcome<String> {
     let shown = Mutex::new(String::new());
     let receiver = |dump: &Dump<'_>| {
-        if dump.stage == stage && dump.function_name() != "main" {
+        if dump.stage.name() == stage && dump.function_name() != "main" {
             *shown.lock().unwrap() += &format!("{}:\n{}", dump.function_name(), dump.text());
         }
         Ok(())

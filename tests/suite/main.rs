@@ -4,16 +4,19 @@
 
 mod atomics;
 mod bitcode;
+mod c_abi;
 mod c_driver;
 mod calls;
 mod cases;
 mod command_line;
 mod differential;
 mod encodings;
+mod examples;
 mod figures;
 mod files;
 mod folds;
 mod generators;
+mod html;
 mod input;
 mod interpreter;
 mod intrinsics;
@@ -26,6 +29,7 @@ mod programs;
 mod random_ir;
 mod real_programs;
 mod rules;
+mod run;
 #[path = "../support/tools.rs"]
 mod tools;
 
@@ -184,6 +188,10 @@ fn main() {
         bitcode::add,
         c_driver::add,
         intrinsics::add,
+        c_abi::add,
+        examples::add,
+        html::add,
+        run::add,
     ] {
         add(&mut suite);
     }

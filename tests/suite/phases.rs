@@ -33,7 +33,9 @@ int main(void) {
 pub fn stages(platform: &Platform, text: &str) -> Outcome<Vec<(&'static str, Program)>> {
     let all = Mutex::new(BTreeMap::<_, Program>::new());
     let receiver = |dump: &Dump<'_>| {
-        dump.dag().into_iter().for_each(|_| all.lock().unwrap().entry((dump.step, dump.stage)).or_default().add(dump));
+        dump.dag()
+            .into_iter()
+            .for_each(|_| all.lock().unwrap().entry((dump.step, dump.stage.name())).or_default().add(dump));
         Ok(())
     };
     let options = Options {

@@ -27,6 +27,11 @@ fn read_file(path: &Path) -> io::Result<Text> {
     Ok(Box::new(mapped))
 }
 
+/// What errors call an input.
+pub fn name(path: &Path) -> std::borrow::Cow<'_, str> {
+    if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy() }
+}
+
 pub fn read(path: &Path) -> Result<Text, String> {
     if path == Path::new("-") { read_all(io::stdin()) } else { read_file(path) }
         .map_err(|cause| format!("cannot read {}: {cause}", path.display()))

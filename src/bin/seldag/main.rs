@@ -1,8 +1,12 @@
-//! The `seldag` program: compiles one file of LLVM IR, taking llc's options; or stands in for clang.
+//! The `seldag` program: compiles one file of LLVM IR, taking llc's options; runs one; or stands in for clang.
+
+#![deny(unsafe_code)]
 
 mod arguments;
 mod cc;
 mod files;
+mod reports;
+mod run;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -18,7 +22,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn compile(request: Request) -> Result<(), String> {
     let text = files::read(&request.input)?;
-    let name = if request.input == Path::new("-") { "<stdin>".into() } else { request.input.to_string_lossy() };
+    let name = files::name(&request.input);
     let write_graph = |dump: &Dump<'_>| {
         request.dot.iter().try_for_each(|directory| std::fs::write(directory.join(dump.file_name()), dump.dot()))
     };
@@ -28,11 +32,14 @@ fn compile(request: Request) -> Result<(), String> {
     }
     let options = Options {
         dumps: request.dot.is_some().then(|| Dumps { only: request.only.clone(), receiver: &write_graph }),
-        ..request.options
+        ..request.options.clone()
     };
     let output = seldag::compile(&name, &text, &options).map_err(|error| error.to_string())?;
+    if let Some(path) = &request.html {
+        reports::write_pages(path, &name, &text, &request.options, request.only.as_deref())?;
+    }
     if let Some(path) = &request.statistics {
-        files::write(path, output.statistics.json().as_bytes())?;
+        files::write(path, reports::json(&output.statistics).as_bytes())?;
     }
     if let Some(path) = &request.output {
         files::write(path, &output.bytes)?;
@@ -55,9 +62,10 @@ fn run(arguments: Vec<OsString>) -> Result<bool, String> {
     if let Some(mode @ ("cc" | "c++")) = arguments.first().and_then(|first| first.to_str()) {
         return cc::run(mode == "c++", &arguments[1..]);
     }
-    match arguments::parse(arguments.into_iter())? {
+    match arguments::parse(&arguments)? {
         Command::Print(text) => files::write(Path::new("-"), text.as_bytes())?,
         Command::Compile(request) => compile(*request)?,
+        Command::Run(request) => match run::run(&request)? {},
     }
     Ok(true)
 }

@@ -34,7 +34,7 @@ impl Builder<'_> {
             false => (format!("__atomic_{name}"), Some(self.dag.constant(ValueType::I64, cell.ty.bytes().into()))),
         };
         let arguments = [size.as_slice(), &[cell.address], rest].concat();
-        Ok(self.call_runtime(&name, &arguments, result)?.first().copied().unwrap_or(self.root))
+        Ok(self.call_runtime(&name, &arguments, result)?.first().copied().unwrap_or(self.state.root))
     }
 
     /// Returns the old value, unless it is a store.

@@ -170,7 +170,7 @@ impl Builder<'_> {
         let halves = [expected, new].map(|value| abi::split(self.dag, legality, value));
         let values = halves.into_iter().flatten().chain([cell.address]);
         let (passed, chain): (Vec<_>, _) = (registers.iter().copied().zip(values).collect(), self.flush());
-        self.root = abi::transfer(self.dag, Opcode::ExchangePair, &[chain], &passed, NodeFlags::NONE);
+        self.state.root = abi::transfer(self.dag, Opcode::ExchangePair, &[chain], &passed, NodeFlags::NONE);
         let old = [0, 1].map(|index| self.result_in(registers[index], ValueType::I64));
         abi::join(self.dag, legality, cell.ty, &old)
     }
@@ -186,7 +186,7 @@ impl Builder<'_> {
             (Some(Action::Legal | Action::LinkedLoop), _) => Ok(self.atomic_node(update.opcode(), cell, &[operand])),
             (Some(Action::CasLoopIfRead), _) => {
                 let (blocks, result) = ([self.dag.add_block(), self.continuation()], self.placeholder(cell.ty));
-                self.memory.deferred.push(Deferred { blocks, cell, update, operand, result });
+                self.state.deferred.push(Deferred { blocks, cell, update, operand, result });
                 self.jump(blocks[0]);
                 self.switch_to(blocks[1]);
                 Ok(result)
@@ -216,13 +216,14 @@ impl Builder<'_> {
     }
 
     pub(super) fn lower_deferred_updates(&mut self) {
-        let deferred = std::mem::take(&mut self.memory.deferred);
+        let deferred = std::mem::take(&mut self.state.deferred);
         if deferred.is_empty() {
             return;
         }
         // Those that no node uses yet, though one will.
-        let mut awaited: HashSet<SDValue> = self.memory.incoming.iter().map(|&(_, value)| value).collect();
-        awaited.extend(self.memory.placeholders.iter().filter(|(own, value)| own != value).map(|&(_, value)| value));
+        let mut awaited: HashSet<SDValue> = self.state.incoming.iter().map(|&(_, value)| value).collect();
+        awaited.extend(self.state.placeholders.iter().filter(|(own, value)| own != value).map(|&(_, value)| value));
+        awaited.extend(self.state.variables.written_values());
         awaited.extend(deferred.iter().flat_map(|each| [each.operand, each.cell.address]));
         for Deferred { blocks: [own, after], cell, update, operand, result } in deferred {
             self.switch_to(own);

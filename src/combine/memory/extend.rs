@@ -35,7 +35,7 @@ pub fn extend_load(cx: &mut Rewriter<'_>, extension: SDValue) -> Found {
     {
         return None;
     }
-    cx.ledger.fire(Handwritten::ExtendLoad)?;
+    cx.fire(Handwritten::ExtendLoad)?;
     let wide = reload(cx.dag, narrow.node(), Load { ty, extension: Some((kind, load.memory_type())), ..load }, 0);
     if is_shared {
         let truncated = cx.dag.node(Opcode::Trunc, load.ty, &[wide]);
@@ -69,7 +69,7 @@ pub fn extend_masked_load(cx: &mut Rewriter<'_>, extension: SDValue) -> Found {
     {
         return None;
     }
-    cx.ledger.fire(Handwritten::ExtendMaskedLoad)?;
+    cx.fire(Handwritten::ExtendMaskedLoad)?;
     cx.dag.insert_before(narrow.node());
     let passthrough = cx.dag.node(kind.opcode(), ty, &[passthrough]);
     let load = Load { ty, extension: Some((kind, load.ty)), ..load };
@@ -92,7 +92,7 @@ pub fn extend_masked_load_in_register(cx: &mut Rewriter<'_>, root: SDValue) -> F
     if !is_from_memory_type || !has_form(cx, kind.masked_load_opcode(), node.ty, memory_type) {
         return None;
     }
-    cx.ledger.fire(Handwritten::ExtendMaskedLoadInRegister)?;
+    cx.fire(Handwritten::ExtendMaskedLoadInRegister)?;
     let mut operands = cx.dag.operands(root.node()).to_vec();
     operands[0] = passthrough;
     cx.dag.insert_before(loaded.node());

@@ -124,7 +124,7 @@ impl Pass<'_> {
         self.unread.retain_mut(|store| {
             let Some(bytes) = store.span.overlap(&span) else { return true };
             store.surviving &= !(low_mask(bytes.len() as u32) << bytes.start);
-            if store.surviving == 0 && self.ledger.fire(Handwritten::OverwrittenStore).is_some() {
+            if store.surviving == 0 && Handwritten::OverwrittenStore.fire(self.ledger, self.dag, store.node).is_some() {
                 remove_store(self.dag, store.node);
             }
             store.surviving != 0
@@ -144,7 +144,7 @@ impl Pass<'_> {
                 .value(&span, ty, self.dag, self.legality, self.module)
                 .map(|value| (value, Handwritten::ForwardToLoad)),
         };
-        if let Some((value, _)) = found.filter(|&(_, rule)| self.ledger.fire(rule).is_some()) {
+        if let Some((value, _)) = found.filter(|&(_, rule)| rule.fire(self.ledger, self.dag, node).is_some()) {
             let value = load.extension.map_or(value, |(kind, _)| self.dag.node(kind.opcode(), load.ty, &[value]));
             self.dag.replace_node(node, &[value]);
             *self.has_forwarded = true;
@@ -174,7 +174,7 @@ impl Pass<'_> {
             && (self.dag[node].opcode == Opcode::Store || !store.memory_type.is_vector());
         if is_low_bytes
             && self.known.holds(&span, store.value, self.dag)
-            && self.ledger.fire(Handwritten::StoreOfKnownValue).is_some()
+            && Handwritten::StoreOfKnownValue.fire(self.ledger, self.dag, node).is_some()
         {
             return remove_store(self.dag, node);
         }

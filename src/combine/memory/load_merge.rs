@@ -107,7 +107,7 @@ fn merge_traced_loads(cx: &mut Rewriter<'_>, root: SDValue) -> Found {
     loads.dedup();
     let low = dag.as_load(lowest.0).filter(|low| loads.len() > 1 && cx.legality.allows_access(narrow, low.memory))?;
     let place = meeting_place(dag, root.node(), &loads, &whole)?;
-    cx.ledger.fire(Handwritten::MergeLoads)?;
+    cx.fire(Handwritten::MergeLoads)?;
 
     let dag = &mut *cx.dag;
     let mut chains: SmallVec<[SDValue; 8]> = loads.iter().map(|load| dag.operand(load.value(), 0)).collect();

@@ -61,7 +61,7 @@ fn load_field(cx: &mut Rewriter<'_>, loaded: SDValue, shift: u64, bits: u32, ext
     .then_some(())?;
     let ty = if extension.is_some() { load.ty } else { narrow };
     let load = Load { ty, extension: extension.map(|kind| (kind, narrow)), ..load };
-    cx.ledger.fire(Handwritten::NarrowScalarLoad)?;
+    cx.fire(Handwritten::NarrowScalarLoad)?;
     Some(reload(cx.dag, loaded.node(), load, shift / 8))
 }
 
@@ -72,7 +72,7 @@ pub fn truncate_in_store(cx: &mut Rewriter<'_>, root: SDValue) -> Found {
     let &[value] = cx.dag.matching(narrow, Opcode::Trunc).filter(|_| cx.dag.has_one_use(narrow))? else { return None };
     let store = cx.dag.as_store(root.node()).filter(|store| store.memory.is_plain())?;
     cx.legality.is_legal_from(Opcode::TruncStore, cx.dag.ty(value), store.memory_type).then_some(())?;
-    cx.ledger.fire(Handwritten::TruncateInStore)?;
+    cx.fire(Handwritten::TruncateInStore)?;
     Some(cx.dag.store(Store { value, ..store }))
 }
 
@@ -88,7 +88,7 @@ pub fn narrow_vector_load(cx: &mut Rewriter<'_>, root: SDValue) -> Found {
         _ => return narrow_to_variable_lane(cx, root, load),
     };
     can_load(cx, &load, node.ty, first * lane_bytes).then_some(())?;
-    cx.ledger.fire(Handwritten::NarrowVectorLoad)?;
+    cx.fire(Handwritten::NarrowVectorLoad)?;
     Some(reload(cx.dag, vector.node(), Load { ty: node.ty, ..load }, first * lane_bytes))
 }
 
@@ -111,7 +111,7 @@ fn narrow_to_variable_lane(cx: &mut Rewriter<'_>, root: SDValue, load: Load) -> 
         let is_barrier = |node: crate::dag::NodeId| dag[node].is_pinned() || dag[node].opcode == Opcode::TokenFactor;
         between.find(|&node| node == root.node() || is_barrier(node)).filter(|&node| node == root.node())?;
     }
-    cx.ledger.fire(Handwritten::NarrowVectorLoad)?;
+    Handwritten::NarrowVectorLoad.fire(cx.ledger, dag, root.node())?;
     dag.insert_before(if is_earlier { vector } else { root }.node());
     let offset = dag.lane_offset(index, load.ty);
     let address = dag.index_pointer(load.address, offset);

@@ -179,15 +179,15 @@ impl StoreMerger {
         if !group.iter().chain(&loads).all(|&place| self.can_sink(cx.dag, place, last, group)) {
             return None;
         }
-        cx.ledger.fire(match source {
+        let last_node = self.window[last].node;
+        cx.dag.insert_before(last_node);
+        cx.fire(match source {
             Source::Constant(_) => Handwritten::MergeStoresOfConstants,
             Source::Piece(_) => Handwritten::MergeStoresOfPieces,
             Source::Load(_) => Handwritten::MergeStoresOfLoads,
         })?;
 
         let dag = &mut *cx.dag;
-        let last_node = self.window[last].node;
-        dag.insert_before(last_node);
         let mut chain = self.detach(dag, group, &loads, last);
         let (value, also_reads) = match source {
             Source::Constant(bytes) => (dag.constant_from_bytes(ty, &bytes), None),

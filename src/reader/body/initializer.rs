@@ -8,11 +8,6 @@ use crate::isa::Subtarget;
 use crate::module::{Data, DataRelocation, SymbolId};
 use crate::reader::types::Type;
 
-/// The most bytes that a variable may have.
-const MAX_VARIABLE_BYTES: u64 = 1 << 40;
-/// Likewise, if it is not all zeros and so must be written out.
-const MAX_WRITTEN_BYTES: u64 = 1 << 31;
-
 /// `plus - minus + addend`
 #[derive(Clone, Copy, Default)]
 struct Sum {
@@ -74,7 +69,7 @@ impl<'a> BodyReader<'_, 'a> {
         let size = body.scratch.types.size(ty);
         body.write_constant(ty, &mut data).map_err(|error| error.at(offset))?;
         data.pad_to(size);
-        let limit = if data.is_zero() { MAX_VARIABLE_BYTES } else { MAX_WRITTEN_BYTES };
+        let limit = if data.is_zero() { Data::MAX_ZERO_BYTES } else { Data::MAX_WRITTEN_BYTES };
         if size > limit {
             return Err(Error::new(format!("this variable is larger than the limit of {limit} bytes")).at(offset));
         }

@@ -200,6 +200,11 @@ impl<'a> Locals<'a> {
         Ok(block)
     }
 
+    pub fn first_scalar(&mut self, name: &Name<'a>) -> Option<SDValue> {
+        let Local::Value(value) = *self.entry(name) else { return None };
+        self.scalars(&value).first().copied()
+    }
+
     pub fn find_block(&mut self, name: &Name<'a>) -> Option<Block> {
         if let Local::Block(block) = *self.entry(name) { Some(block) } else { None }
     }

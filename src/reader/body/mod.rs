@@ -17,6 +17,7 @@ mod intrinsic;
 mod locals;
 mod math;
 mod memory;
+mod story;
 mod target_intrinsic;
 mod vector;
 
@@ -25,7 +26,7 @@ use super::lexer::{Lexer, Name};
 use super::module::{Function, ModuleText};
 use super::signature::parse_header;
 use super::types::{Type, Types};
-use crate::builder::{Builder, BuilderMemory, Signature, Variadics};
+use crate::builder::{Builder, BuilderState, Signature, Variadics};
 use crate::dag::{Block, SDValue, SelectionDAG, ValueType};
 use crate::error::{Error, Result};
 use crate::isa::Subtarget;
@@ -59,10 +60,12 @@ struct Scratch<'m, 'a> {
 pub struct BodyReader<'m, 'a> {
     module: &'m ModuleText<'a>,
     scratch: Scratch<'m, 'a>,
-    memory: BuilderMemory,
+    memory: BuilderState,
     /// The function that was read last.
     pub dag: SelectionDAG,
     pub subprogram: Option<Subprogram>,
+    /// How many nodes there were when its last instruction had been read.
+    read_nodes: u32,
 }
 
 /// The state of reading one body or initializer.
@@ -88,7 +91,14 @@ impl<'m, 'a> BodyReader<'m, 'a> {
         let (locals, signature, arguments, incoming, places, statements) = Default::default();
         let scratch =
             Scratch { types: Types::new(&module.types), locals, signature, arguments, incoming, places, statements };
-        Self { module, scratch, memory: BuilderMemory::default(), dag: SelectionDAG::default(), subprogram: None }
+        Self {
+            module,
+            scratch,
+            memory: BuilderState::default(),
+            dag: SelectionDAG::default(),
+            subprogram: None,
+            read_nodes: 0,
+        }
     }
 
     fn start<'r>(&'r mut self, offset: usize, subtarget: &'r Subtarget) -> Body<'r, 'm, 'a> {
@@ -112,9 +122,9 @@ impl<'m, 'a> BodyReader<'m, 'a> {
         }
     }
 
-    /// The inline assembly of the function that was read last.
-    pub fn statements(&mut self) -> &mut Vec<Statement> {
-        &mut self.scratch.statements
+    /// The DAG and the inline assembly of the function that was read last.
+    pub fn parts(&mut self) -> (&mut SelectionDAG, &mut Vec<Statement>) {
+        (&mut self.dag, &mut self.scratch.statements)
     }
 
     /// Reads `function`, which has a body, into `dag`.
@@ -149,11 +159,14 @@ impl<'m, 'a> BodyReader<'m, 'a> {
         body.lexer = Lexer::new(body.module.text, function.body.as_ref().map_or(0, |text| text.start + 1));
         body.read_blocks(function)?;
         let Body { builder, scratch, .. } = body;
-        builder.finish().map_err(|flaw| {
+        let read_nodes = builder.dag.node_bound() as u32;
+        let finished = builder.finish().map_err(|flaw| {
             let instruction = scratch.places.partition_point(|&(first, _)| first <= flaw.node.as_u32());
             Error::new(flaw.cause)
                 .at(instruction.checked_sub(1).map_or(function.header, |index| scratch.places[index].1))
-        })
+        });
+        self.read_nodes = read_nodes;
+        finished
     }
 }
 

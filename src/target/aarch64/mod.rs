@@ -9,8 +9,8 @@ mod syntax;
 
 use object::elf;
 
-use super::Target;
 use super::link_frame::LinkFrame;
+use super::{Finishing, Target};
 use crate::builder::{Bank, Variadics};
 use crate::dag::ValueType;
 use crate::emit::{CodeFormat, Identity, Protections};
@@ -43,17 +43,20 @@ pub static TARGET: Target = Target {
             Bank { ty: ValueType::I64.vector(2), offset_field: 28, area_field: 16, end_offset: 0 },
         ],
     },
-    dialect: &syntax::DIALECT,
     custom: rules::expand,
     select: rules::select,
-    improve: |_| {},
-    layout: LayoutRules {
-        frame: |shape, code| FRAME.build(shape, code),
-        append: expand::append,
-        loop_align: 1,
-        landings: Some(Landings { call: BTI_CALL, jump: BTI_JUMP }),
-        reach: Some(Reach { distance: branch_distance, far_jump: None }),
-    },
+    finishing: Some(Finishing {
+        dialect: &syntax::DIALECT,
+        improve: |_| {},
+        layout: LayoutRules {
+            frame: |shape, code| FRAME.build(shape, code),
+            append: expand::append,
+            loop_align: 1,
+            landings: Some(Landings { call: BTI_CALL, jump: BTI_JUMP }),
+            reach: Some(Reach { distance: branch_distance, far_jump: None }),
+        },
+        make_sample_valid,
+    }),
     format: CodeFormat {
         architecture: object::Architecture::Aarch64,
         encode: encodings::encode,
@@ -73,7 +76,6 @@ pub static TARGET: Target = Target {
         entry_frame_offset: 0,
         return_address: 30,
     },
-    make_sample_valid,
 };
 
 fn branch_distance(branch: &Inst) -> u32 {

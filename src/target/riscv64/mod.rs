@@ -10,8 +10,8 @@ mod vector_state;
 
 use object::elf;
 
-use super::Target;
 use super::link_frame::LinkFrame;
+use super::{Finishing, Target};
 use crate::builder::Variadics;
 use crate::emit::{CodeFormat, Printer, Protections};
 use crate::isa::Reg;
@@ -36,20 +36,23 @@ pub static TARGET: Target = Target {
     description: &DESCRIPTION,
     abis: &["lp64d"],
     variadics: Variadics { list_bytes: 8, stack_field: 0, banks: &[] },
-    dialect: &syntax::DIALECT,
     custom: rules::expand,
     select: rules::select,
-    improve: vector_state::place_settings,
-    layout: LayoutRules {
-        frame: |shape, code| FRAME.build(shape, code),
-        append: expand::append,
-        loop_align: 1,
-        landings: None,
-        reach: Some(Reach {
-            distance: |branch| if branch.opcode == J { 1 << 20 } else { 1 << 12 },
-            far_jump: Some(FAR_JUMP),
-        }),
-    },
+    finishing: Some(Finishing {
+        dialect: &syntax::DIALECT,
+        improve: vector_state::place_settings,
+        layout: LayoutRules {
+            frame: |shape, code| FRAME.build(shape, code),
+            append: expand::append,
+            loop_align: 1,
+            landings: None,
+            reach: Some(Reach {
+                distance: |branch| if branch.opcode == J { 1 << 20 } else { 1 << 12 },
+                far_jump: Some(FAR_JUMP),
+            }),
+        },
+        make_sample_valid,
+    }),
     format: CodeFormat {
         architecture: object::Architecture::Riscv64,
         encode: encodings::encode,
@@ -65,7 +68,6 @@ pub static TARGET: Target = Target {
         entry_frame_offset: 0,
         return_address: 1,
     },
-    make_sample_valid,
 };
 
 fn print_address(printer: &mut Printer<'_>, Address { anchor, base, displacement, .. }: Address) {

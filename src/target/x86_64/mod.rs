@@ -13,7 +13,7 @@ mod vex;
 
 use object::elf;
 
-use super::Target;
+use super::{Finishing, Target};
 use crate::builder::{Bank, Variadics};
 use crate::dag::ValueType;
 use crate::emit::{CodeFormat, Identity, Protections};
@@ -32,21 +32,23 @@ pub static TARGET: Target = Target {
             Bank { ty: ValueType::I64.vector(2), offset_field: 4, area_field: 16, end_offset: 176 },
         ],
     },
-    dialect: &syntax::DIALECT,
     custom: rules::expand,
     select: rules::select,
-    improve: |function| {
-        function.blocks.iter().for_each(|block| peephole::improve(&mut function.insts[block.range()]));
-        upper_halves::clear_before_leaving(function);
-    },
-    layout: LayoutRules {
-        frame: frame::build,
-        append: Vec::push,
-        loop_align: 16,
-        landings: Some(Landings { call: tables::ENDBR64, jump: tables::ENDBR64 }),
-        reach: None,
-    },
-    make_sample_valid: samples::make_valid,
+    finishing: Some(Finishing {
+        dialect: &syntax::DIALECT,
+        improve: |function| {
+            function.blocks.iter().for_each(|block| peephole::improve(&mut function.insts[block.range()]));
+            upper_halves::clear_before_leaving(function);
+        },
+        layout: LayoutRules {
+            frame: frame::build,
+            append: Vec::push,
+            loop_align: 16,
+            landings: Some(Landings { call: tables::ENDBR64, jump: tables::ENDBR64 }),
+            reach: None,
+        },
+        make_sample_valid: samples::make_valid,
+    }),
     format: CodeFormat {
         architecture: object::Architecture::X86_64,
         encode: encode::instruction,

@@ -77,7 +77,7 @@ pub fn description(model: &Model) -> Checked<String> {
         text += &format!("pub const FEATURE_{name}: Features = Features({:#x});\n", feature.closure);
     }
     for (name, members) in model.enums.iter().skip(model.shared_enums) {
-        text += &super::nodes::enumeration(&name.text, &members.iter().collect::<Vec<_>>());
+        text += &super::nodes::declared_enumeration(name, members);
     }
     let legality = model.legality.iter().filter_map(|entry| {
         let (opcode, from) = (model.find_node(&entry.cell.operation)?.rust(), entry.cell.from.map(Type::rust));

@@ -18,7 +18,7 @@ mod scope;
 pub use pattern::root_name;
 
 use crate::model::Model;
-use crate::source::Checked;
+use crate::source::{Checked, Sources};
 use crate::syntax::ast::RuleKind;
 
 /// One generated file.
@@ -29,7 +29,7 @@ pub struct RustFile {
     pub text: String,
 }
 
-pub fn generate(model: &Model) -> Checked<Vec<RustFile>> {
+pub fn generate(model: &Model, sources: &Sources) -> Checked<Vec<RustFile>> {
     let (shared, own) = model.rules.split_at(model.shared_rules);
     let file = |name: &str, text: String| RustFile { name: format!("{name}.rs"), text };
     let misplaced = shared.iter().find(|rule| matches!(rule.kind, RuleKind::Select | RuleKind::Condition));
@@ -39,13 +39,14 @@ pub fn generate(model: &Model) -> Checked<Vec<RustFile>> {
     if let Some(rule) = own.iter().find(|rule| matches!(rule.kind, RuleKind::Combine | RuleKind::Promote)) {
         return rule.pattern.span.fail("this kind of rule is shared by all targets, and belongs before `target`");
     }
-    let mut rewrites = rules::rule_names(shared)?;
+    let mut rewrites = String::new();
     for kind in [RuleKind::Combine, RuleKind::Expand, RuleKind::Promote] {
+        rewrites += &rules::rule_sources(shared, kind, sources)?;
         rewrites += &rules::compile(model, shared, kind)?.text;
     }
     let Some(target) = &model.machine.name else {
         return Ok(vec![
-            file("nodes", nodes::nodes(model)),
+            file("nodes", nodes::nodes(model, sources)),
             file("libcalls", nodes::libcalls(model)),
             file("rewrites", rewrites),
         ]);
@@ -57,6 +58,8 @@ pub fn generate(model: &Model) -> Checked<Vec<RustFile>> {
     }
     coverage::check_patterns_exist(model, "custom", &custom.instances)?;
     let conditions = rules::compile(model, own, RuleKind::Condition)?;
+    // A target without condition codes has no type for them.
+    let conditions = if conditions.instances.is_empty() { "" } else { &conditions.text };
     let target = &target.text;
     Ok(vec![
         file(
@@ -66,8 +69,8 @@ pub fn generate(model: &Model) -> Checked<Vec<RustFile>> {
                 + &machine::intrinsics(model, &select.instances),
         ),
         file(&format!("{target}_encode"), instructions::encoder(model)?),
-        file(&format!("{target}_select"), select.text + &conditions.text),
-        file(&format!("{target}_custom"), custom.text),
+        file(&format!("{target}_select"), select.text + conditions),
+        file(&format!("{target}_custom"), rules::rule_sources(own, RuleKind::Expand, sources)? + &custom.text),
     ])
 }
 

@@ -3,20 +3,27 @@
 use super::{flag_set, list};
 use crate::model::Model;
 use crate::model::node::{Node, Shape};
+use crate::source::Sources;
 use crate::syntax::ast::Name;
 
-/// A fieldless enum with `ALL` and `name`.
-pub fn enumeration(name: &str, members: &[&Name]) -> String {
-    let variants: Vec<String> = members.iter().map(|member| member.camel_case()).collect();
+/// A fieldless enum with `ALL` and `name`. `describe` gives the documentation of a member.
+pub fn enumeration(name: &str, summary: &str, members: &[&Name], describe: impl Fn(&Name) -> String) -> String {
+    let variants = members.iter().map(|member| format!("#[doc = {:?}]\n{},\n", describe(member), member.camel_case()));
     format!(
-        "#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]\n#[repr(u8)]\npub enum {name} {{ {} }}\n\
-         impl {name} {{\npub const ALL: [Self; {}] = {};\n\
-         pub const fn name(self) -> &'static str {{ {}[self as usize] }}\n}}\n",
-        variants.join(", "),
-        variants.len(),
-        list(variants.iter().map(|variant| format!("Self::{variant}"))),
+        "#[doc = {summary:?}]\n#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]\n#[repr(u8)]\npub enum {name} {{ {} }}\n\
+         impl {name} {{\n/// Every member, in order.\npub const ALL: [Self; {}] = {};\n\
+         /// Its name in dumps and in tablegen-lite.\npub const fn name(self) -> &'static str {{ {}[self as usize] }}\n}}\n",
+        variants.collect::<String>(),
+        members.len(),
+        list(members.iter().map(|member| format!("Self::{}", member.camel_case()))),
         list(members.iter().map(|member| format!("{:?}", member.text))),
     )
+}
+
+pub fn declared_enumeration(name: &Name, members: &[Name]) -> String {
+    let summary =
+        "An immediate of nodes or instructions. Conditions and orderings mean what LLVM's of the same name mean.";
+    enumeration(&name.text, summary, &members.iter().collect::<Vec<_>>(), |member| format!("`{}`", member.text))
 }
 
 fn info(node: &Node) -> String {
@@ -32,11 +39,16 @@ fn info(node: &Node) -> String {
     )
 }
 
-pub fn nodes(model: &Model) -> String {
-    let mut text = enumeration("Opcode", &model.nodes.iter().map(|node| &node.name).collect::<Vec<_>>());
+pub fn nodes(model: &Model, sources: &Sources) -> String {
+    let names: Vec<&Name> = model.nodes.iter().map(|node| &node.name).collect();
+    let summary =
+        "What a node does. Each is shown with its declaration, and means what LLVM's operation of that name means.";
+    let mut text = enumeration("Opcode", summary, &names, |name| {
+        format!("`{}`\n```text\n{}\n```", name.text, sources.lines(name.span))
+    });
     text += &format!("static OPCODES: [OpcodeInfo; {}] = {};\n", model.nodes.len(), list(model.nodes.iter().map(info)));
     for (name, members) in &model.enums {
-        text += &enumeration(&name.text, &members.iter().collect::<Vec<_>>());
+        text += &declared_enumeration(name, members);
     }
     text
 }

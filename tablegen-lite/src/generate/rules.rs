@@ -11,7 +11,7 @@ use crate::model::Model;
 use crate::model::machine::FeatureSet;
 use crate::model::node::Shape;
 use crate::model::types::Type;
-use crate::source::Checked;
+use crate::source::{Checked, Sources};
 use crate::syntax::ast::{Expr, Form, Rule, RuleKind};
 
 const MAX_INSTANCES: usize = 4096;
@@ -31,13 +31,24 @@ pub struct Compiled<'a> {
     pub instances: Vec<Instance<'a>>,
 }
 
-pub fn rule_names(rules: &[Rule]) -> Checked<String> {
-    let mut seen = HashSet::new();
-    let names = || rules.iter().filter_map(|rule| rule.name.as_ref());
-    if let Some(name) = names().find(|name| !seen.insert(&name.text)) {
+/// The table of where each rule of `kind` is written. A rule without a name goes by its kind and its root.
+pub fn rule_sources(rules: &[Rule], kind: RuleKind, sources: &Sources) -> Checked<String> {
+    let (mut seen, own) = (HashSet::new(), || rules.iter().filter(|rule| rule.kind == kind));
+    if let Some(name) = own().filter_map(|rule| rule.name.as_ref()).find(|name| !seen.insert(&name.text)) {
         return name.span.fail(format!("two rules are named `{}`", name.text));
     }
-    Ok(format!("pub const RULE_NAMES: &[&str] = &{};\n", list(names().map(|name| format!("{:?}", name.text)))))
+    let word = format!("{kind:?}").to_lowercase();
+    let rows = own().map(|rule| {
+        let root = root_name(&rule.pattern).map_or("", |root| &root.text);
+        format!(
+            "RuleSource {{ name: Cow::Borrowed({:?}), file: {:?}, line: {}, text: {:?} }}\n",
+            rule.name.as_ref().map_or_else(|| format!("{word} {root}"), |name| name.text.clone()),
+            sources.path(rule.span.file).display().to_string(),
+            sources.line(rule.span),
+            sources.lines(rule.span),
+        )
+    });
+    Ok(format!("pub static {}_RULES: &[RuleSource] = &{};\n", word.to_uppercase(), list(rows)))
 }
 
 /// Every assignment of types to the pattern's families.
@@ -185,7 +196,13 @@ fn instantiate<'a>(
     if rule.kind == RuleKind::Combine {
         scope.test(&format!("cx.ledger.fire({number}usize).is_some()"));
     }
-    let code = format!("'rule: {{\n{}{}return Some({result});\n}}\n", scope.tests, scope.body);
+    let table = format!("{:?}_RULES", rule.kind).to_uppercase();
+    let note = if stage == Stage::Select {
+        String::new()
+    } else {
+        format!("cx.dag.note(root.node(), || {table}[{number}].clone());\n")
+    };
+    let code = format!("'rule: {{\n{}{note}{}return Some({result});\n}}\n", scope.tests, scope.body);
     Ok(Instance {
         root: root.map(|name| name.text.as_str()),
         keys,

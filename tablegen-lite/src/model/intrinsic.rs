@@ -37,7 +37,7 @@ impl Model {
             span: name.span,
         };
         let pattern = expression(Form::Call(node, Vec::new(), arguments));
-        self.rules.push(Rule { kind: RuleKind::Select, name: None, pattern, guard: None, steps });
+        self.rules.push(Rule { span: pattern.span, kind: RuleKind::Select, name: None, pattern, guard: None, steps });
         self.intrinsics.push(Intrinsic { name: name.text, parameters: types, result, has_effect });
         Ok(())
     }

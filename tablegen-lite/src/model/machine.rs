@@ -9,7 +9,7 @@ use crate::source::Checked;
 use crate::syntax::ast::{Name, Property};
 
 /// Properties of a convention that become its flags in Rust.
-const TRAITS: [&str; 9] = [
+const TRAITS: [&str; 12] = [
     "whole_pairs",
     "even_pairs",
     "whole_arrays",
@@ -19,6 +19,9 @@ const TRAITS: [&str; 9] = [
     "returns_result_address",
     "extended_floats",
     "frame_pointer_at_top",
+    "structs_by_eightbytes",
+    "homogeneous_structs",
+    "flattened_structs",
 ];
 
 /// One bit per feature, in order of declaration.

@@ -59,6 +59,8 @@ pub struct Rule {
     pub pattern: Expr,
     pub guard: Option<Expr>,
     pub steps: Vec<Step>,
+    /// From its pattern to its end.
+    pub span: Span,
 }
 
 /// What a Rust function may touch: nothing, the DAG for reading, or the whole context.

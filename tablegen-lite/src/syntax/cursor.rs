@@ -23,6 +23,11 @@ impl Cursor {
         self.peek().or(self.tokens.last()).map(|token| token.span).unwrap_or_default()
     }
 
+    /// From `start` to the last token that was taken.
+    pub fn span_since(&self, start: Span) -> Span {
+        Span { end: self.tokens[..self.next].last().map_or(0, |last| last.span.end).max(start.end), ..start }
+    }
+
     pub fn at(&self, word: &str) -> bool {
         self.peek().is_some_and(|token| token.is(word))
     }

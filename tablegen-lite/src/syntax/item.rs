@@ -129,9 +129,9 @@ impl Cursor {
             name = Some(self.name()?);
             self.expect(":")?;
         }
-        let pattern = self.expression()?;
+        let (start, pattern) = (self.span(), self.expression()?);
         let guard = self.after("if", Self::expression)?;
         self.expect("=>")?;
-        Ok(Item::Rule(Rule { kind, name, pattern, guard, steps: self.steps()? }))
+        Ok(Item::Rule(Rule { kind, name, pattern, guard, steps: self.steps()?, span: self.span_since(start) }))
     }
 }

@@ -8,7 +8,7 @@ mod lexer;
 mod repeat;
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::source::{Checked, Sources};
 use ast::Item;
@@ -17,14 +17,18 @@ use ast::Item;
 const MAX_NESTING: usize = 64;
 
 /// The items of `root` in order, with each included file's in its place. A file is included once.
-pub fn parse(sources: &mut Sources, root: usize) -> Checked<Vec<Item>> {
+pub fn parse(sources: &mut Sources, root: usize, library: Option<&Path>) -> Checked<Vec<Item>> {
     let mut items = Vec::new();
     let mut seen: HashSet<PathBuf> = sources.path(root).canonicalize().into_iter().collect();
     let mut open = vec![parse_file(sources, root)?.into_iter()];
     while let Some(file) = open.last_mut() {
         match file.next() {
             Some(Item::Include(name)) => {
-                let path = sources.path(name.span.file).with_file_name("").join(&name.text);
+                let beside = sources.path(name.span.file).with_file_name("").join(&name.text);
+                let path = library
+                    .map(|folder| folder.join(&name.text))
+                    .filter(|path| !beside.exists() && path.exists())
+                    .unwrap_or(beside);
                 let unreadable = |cause| name.span.fault(format!("cannot read {}: {cause}", path.display()));
                 if seen.insert(path.canonicalize().map_err(unreadable)?) {
                     let file = sources.read(&path).map_err(unreadable)?;

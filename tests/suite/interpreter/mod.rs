@@ -50,7 +50,7 @@ impl Program {
                 .map(|(id, symbol)| (String::from_utf8_lossy(&symbol.name).into_owned(), bytes(id)))
                 .collect();
             self.target = Some((dump.subtarget.description, dump.subtarget.legality.clone()));
-            self.is_legalized = !["built", "combined"].contains(&dump.stage);
+            self.is_legalized = !["built", "combined"].contains(&dump.stage.name());
         }
     }
 }
