@@ -87,7 +87,8 @@ pub struct SelectionDAG {
     pub(super) scratch: Vec<NodeId>,
     #[doc(hidden)]
     pub slots: PrimaryMap<FrameSlot, SlotData>,
-    pub(crate) jump_tables: Vec<Vec<Block>>,
+    #[doc(hidden)]
+    pub jump_tables: Vec<Vec<Block>>,
     pub(crate) frame: FrameFacts,
     pub(crate) handlers: Handlers,
     /// Places in the source, each with the order number from which it holds. Empty without debug information.

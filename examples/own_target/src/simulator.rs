@@ -26,6 +26,7 @@ fn evaluate(instruction: &Instruction, registers: &Registers, memory: &[u64]) ->
         ("sub", &[a, b]) => a.wrapping_sub(b),
         ("mul", &[a, b]) => a.wrapping_mul(b),
         ("and", &[a, b]) => a & b,
+        ("shl", &[a, b]) => a << b,
         ("lshr", &[a, b]) => a >> b,
         ("is_ne", &[a, b]) => (a != b).into(),
         ("is_ugt", &[a, b]) => (a > b).into(),
