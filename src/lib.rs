@@ -11,6 +11,7 @@
 //! | Allocate registers and emit by yourself | [`StagedFunction::select`] |
 //! | Describe another processor | [`include_target!`] |
 //! | Compile LLVM IR | `compile`, `explain` |
+//! | Build parallel code | `openmp` |
 //!
 //! The cargo features are `jit`, `llvm` for the readers of IR, `program` for the command line, and `openmp`.
 //! All but the last are on by default.
@@ -77,6 +78,9 @@ mod frontend;
 
 #[cfg(feature = "jit")]
 mod jit;
+
+#[cfg(feature = "openmp")]
+pub mod openmp;
 
 #[doc(inline)]
 pub use abi::{CType, Signature};

@@ -221,10 +221,10 @@ impl FunctionBuilder<'_> {
 
     /// Builds code that is entered only at its start and left only at its end, as a lock or a cleanup needs.
     /// A jump across its border or a return from it is an error that gives `name`.
-    pub fn region<T>(&mut self, name: &'static str, body: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn region<T>(&mut self, name: &str, body: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.check_open(name)?;
         let number = self.context.new_stamp();
-        self.frame_mut().regions.push((number, name));
+        self.frame_mut().regions.push((number, name.into()));
         let result = body(self);
         self.frame_mut().regions.pop();
         if !self.is_open() {
@@ -235,7 +235,7 @@ impl FunctionBuilder<'_> {
     }
 
     /// The names of the regions of this function that are being built, innermost first.
-    pub fn regions(&self) -> impl Iterator<Item = &'static str> {
-        self.frame().regions.iter().rev().map(|region| region.1)
+    pub fn regions(&self) -> impl Iterator<Item = &str> {
+        self.frame().regions.iter().rev().map(|region| &*region.1)
     }
 }

@@ -27,7 +27,7 @@ pub(super) struct Frame {
     /// The current block has no terminator yet.
     pub is_open: bool,
     /// The regions that have been entered and not left, each with a number of its own.
-    pub regions: Vec<(u32, &'static str)>,
+    pub regions: Vec<(u32, Box<str>)>,
     /// Present in a closure, whose maker has the frame below.
     pub captures: Option<Captures>,
     pub subprogram: Option<Subprogram>,

@@ -26,6 +26,7 @@ pub use control::Block;
 pub use data::{Data, Storage};
 pub use function::{FunctionBuilder, SourceFile};
 pub use memory::Access;
+pub(crate) use module::NeededLibrary;
 pub use module::{Linkage, Module, Symbol};
 pub use operand::{Operand, Value, Variable};
 pub use staged::StagedFunction;
@@ -58,6 +59,7 @@ pub struct Context {
     stamp: u32,
     module: crate::module::Module,
     declarations: HashMap<SymbolId, Declaration>,
+    libraries: Vec<NeededLibrary>,
     code: Vec<Compiled<FunctionCode>>,
     text: Vec<Compiled<FunctionText>>,
 }
@@ -71,7 +73,7 @@ impl Context {
     /// For any target, such as one from [`include_target!`](crate::include_target). The options' triple is not read.
     pub fn for_target(target: &'static Target, options: Options<'static>) -> Result<Self> {
         options.abi.iter().try_for_each(|abi| target.check_abi(abi))?;
-        let (mut module, frames, declarations, code, text) = Default::default();
+        let (mut module, frames, declarations, libraries, code, text) = Default::default();
         crate::abi::declare_runtime(&mut module, target.description);
         Ok(Self {
             target,
@@ -85,6 +87,7 @@ impl Context {
             stamp: 0,
             module,
             declarations,
+            libraries,
             code,
             text,
         })
@@ -95,6 +98,7 @@ impl Context {
         let changed =
             self.declarations.drain().map(|(id, _)| id).filter(|id| (id.as_u32() as usize) < self.runtime_symbols);
         self.module.reset(self.runtime_symbols, changed);
+        self.libraries.clear();
         self.code.clear();
         self.text.clear();
         self.stamp = self.new_stamp();

@@ -48,6 +48,11 @@ pub(super) struct Declaration {
     pub awaits_definition: bool,
 }
 
+pub struct NeededLibrary {
+    pub file: String,
+    pub advice: String,
+}
+
 impl Context {
     pub(super) fn name_of(&self, id: SymbolId) -> std::borrow::Cow<'_, str> {
         String::from_utf8_lossy(&self.module.symbols[id].name)
@@ -171,6 +176,14 @@ impl<'a> Module<'a> {
         Ok(())
     }
 
+    /// Names a shared library that the JIT loads if nothing else defines an import. If it cannot, its error ends
+    /// with `advice`. Whoever links an object file must add the library there.
+    pub fn needs_library(&mut self, file: &str, advice: &str) {
+        if self.context.libraries.iter().all(|library| library.file != file) {
+            self.context.libraries.push(NeededLibrary { file: file.into(), advice: advice.into() });
+        }
+    }
+
     /// The symbol that has been declared with this name.
     pub fn find(&self, name: &str) -> Option<Symbol> {
         let id = self.context.module.find(name.as_bytes()).filter(|id| self.context.declarations.contains_key(id))?;
@@ -239,11 +252,11 @@ impl<'a> Module<'a> {
         }
     }
 
-    pub(crate) fn into_code(self) -> Result<(emit::Context<'a>, &'a [Compiled<FunctionCode>])> {
+    pub(crate) fn into_code(self) -> Result<(emit::Context<'a>, &'a [Compiled<FunctionCode>], &'a [NeededLibrary])> {
         self.check_complete()?;
         if !self.context.is_for_jit() {
             bail!("the JIT needs a module from a context with `Options::jit()`");
         }
-        Ok((self.context.output_context(), &self.context.code))
+        Ok((self.context.output_context(), &self.context.code, &self.context.libraries))
     }
 }

@@ -173,7 +173,7 @@ impl Linker<'_> {
         if start.is_some() { bounds.min() } else { bounds.max() }
     }
 
-    fn find_imports(&mut self, find: &dyn Fn(&[u8]) -> Option<usize>) -> Result<()> {
+    fn find_imports(&mut self, find: &dyn Fn(&[u8]) -> Result<Option<usize>>) -> Result<()> {
         let mut missing = Vec::new();
         for &id in self.plan.portals.keys() {
             let symbol = self.symbol(id);
@@ -181,7 +181,8 @@ impl Linker<'_> {
                 _ if symbol.is_defined || symbol.is_internal() => continue,
                 b"__dso_handle" => Some(self.base),
                 name if name == JIT_THREAD_ADDRESS.as_bytes() => Some(thread_address as *const () as u64),
-                name => self.section_bound(name).or_else(|| find(name).map(|address| address as u64)),
+                name if let Some(bound) = self.section_bound(name) => Some(bound),
+                name => find(name)?.map(|address| address as u64),
             };
             match found {
                 Some(address) => _ = self.imports.insert(id, address),
@@ -279,7 +280,7 @@ impl Linker<'_> {
     }
 }
 
-pub fn link(image: &Image<'_>, find: &dyn Fn(&[u8]) -> Option<usize>) -> Result<Linked> {
+pub fn link(image: &Image<'_>, find: &dyn Fn(&[u8]) -> Result<Option<usize>>) -> Result<Linked> {
     let (plan, page, module) = (Plan::new(image), page_size(), image.context.module);
     let size = plan.end.max(1) + (plan.align - page);
     let pages = Pages::new(size.next_multiple_of(page), size <= 2 * plan.filled_end + 3 * page)?;

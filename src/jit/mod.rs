@@ -22,7 +22,7 @@ pub use code::Code;
 use crate::emit::image::Image;
 use crate::emit::{Compiled, Context, FunctionCode};
 use crate::error::{Error, Result, bail};
-use crate::frontend::Module;
+use crate::frontend::{Module, NeededLibrary};
 use system::Library;
 
 /// What compiled code calls of its own accord, and the process may not have loaded.
@@ -31,7 +31,8 @@ const RUNTIME_LIBRARIES: [&str; 3] = ["libm.so.6", "libgcc_s.so.1", "libatomic.s
 /// Loads modules into this process, and says what their imports stand for.
 ///
 /// An import is looked for among the [`symbol`](Self::symbol)s, then in the [`library`](Self::library)s, then in the process, and
-/// last in the maths, GCC and atomic runtime libraries. It may be at any distance from the code.
+/// last in the maths, GCC and atomic runtime libraries and those that the module [needs](Module::needs_library).
+/// It may be at any distance from the code.
 #[derive(Default)]
 pub struct Jit {
     symbols: HashMap<Box<[u8]>, usize>,
@@ -71,10 +72,11 @@ impl Jit {
     ///
     /// # Safety
     /// The functions that it has [run at start](Module::run_at_start) are run now, and those for its exit when the code is dropped.
+    /// The libraries that it needs may be loaded.
     pub unsafe fn load(&self, module: Module<'_>) -> Result<Code> {
-        let (context, functions) = module.into_code()?;
+        let (context, functions, needed) = module.into_code()?;
         // SAFETY: the caller vouches for the module.
-        unsafe { self.load_functions(context, functions) }
+        unsafe { self.load_functions(context, functions, needed) }
     }
 
     /// Compiles and loads LLVM IR, as text or bitcode, whatever the options' file type. `name` is what errors call it.
@@ -88,15 +90,21 @@ impl Jit {
             check_host(&unit.context)?;
             let functions = unit.compile_all(Pipeline::encode)?;
             // SAFETY: the caller vouches for the module.
-            unsafe { self.load_functions(unit.context, &functions) }
+            unsafe { self.load_functions(unit.context, &functions, &[]) }
         })
     }
 
     /// # Safety
     /// The module's initializers are run.
-    unsafe fn load_functions(&self, context: Context<'_>, functions: &[Compiled<FunctionCode>]) -> Result<Code> {
+    unsafe fn load_functions(
+        &self,
+        context: Context<'_>,
+        functions: &[Compiled<FunctionCode>],
+        needed: &[NeededLibrary],
+    ) -> Result<Code> {
         check_host(&context)?;
-        let linked = link::link(&Image::new(context, functions)?, &|name| self.find(name))?;
+        // SAFETY: the caller vouches for what the module needs.
+        let linked = link::link(&Image::new(context, functions)?, &|name| unsafe { self.find(name, needed) })?;
         if self.writes_perf_map {
             let line = |function: &Compiled<FunctionCode>| {
                 let name = String::from_utf8_lossy(&context.module.symbols[function.symbol].name)
@@ -113,14 +121,24 @@ impl Jit {
         unsafe { Code::start(linked) }
     }
 
-    fn find(&self, name: &[u8]) -> Option<usize> {
+    /// # Safety
+    /// The initializers of the `needed` libraries may be run.
+    unsafe fn find(&self, name: &[u8], needed: &[NeededLibrary]) -> Result<Option<usize>> {
         if let Some(&address) = self.symbols.get(name) {
-            return Some(address);
+            return Ok(Some(address));
         }
-        let name = CString::new(name).ok()?;
+        let Ok(name) = CString::new(name) else { return Ok(None) };
         // SAFETY: these are the system's own libraries.
         let runtime = RUNTIME_LIBRARIES.iter().filter_map(|name| unsafe { Library::open(name.as_ref()) }.ok());
-        self.libraries.iter().copied().chain([Library::PROCESS]).chain(runtime).find_map(|library| library.find(&name))
+        let open = |NeededLibrary { file, advice }: &NeededLibrary| {
+            // SAFETY: the caller vouches for the library.
+            unsafe { Library::open(file.as_ref()) }.map_err(|error| Error::new(format!("{error}; {advice}")))
+        };
+        let usual = self.libraries.iter().copied().chain([Library::PROCESS]).chain(runtime).map(Ok);
+        usual
+            .chain(needed.iter().map(open))
+            .find_map(|library| library.map(|library| library.find(&name)).transpose())
+            .transpose()
     }
 }
 

@@ -12,7 +12,7 @@ fn example(name: &str) -> Outcome<PathBuf> {
 }
 
 pub fn add(suite: &mut Suite) {
-    for name in ["jit", "dag", "selection"] {
+    for name in ["jit", "dag", "selection"].into_iter().chain(cfg!(feature = "openmp").then_some("openmp")) {
         suite.add(format!("examples/{name}"), &[], move |_| {
             run(&mut command(example(name)?, [""; 0])).map(|printed| assert!(!printed.is_empty()))
         });
@@ -38,6 +38,8 @@ pub fn add(suite: &mut Suite) {
     });
     for (page, sources) in [
         ("README.md", &["examples/jit.rs"][..]),
+        ("docs/openmp.md", &["examples/openmp.rs"]),
+        ("docs/library.md", &["examples/dag.rs", "examples/selection.rs", "examples/object.rs"]),
         ("docs/tutorial.md", &["examples/tutorial/generate.rs", "examples/tutorial/main.rs"]),
         (
             "docs/own_target.md",
