@@ -33,6 +33,9 @@ pub(super) struct Variables {
     writes: Vec<Access>,
     frontiers: SecondaryMap<Block, SmallVec<[Block; 2]>>,
     sites: Sites,
+    /// For each read.
+    meanings: Vec<SDValue>,
+    operands: Vec<SDValue>,
 }
 
 /// A block in which the variable that is being settled gets a new value.
@@ -51,6 +54,9 @@ struct Sites {
     /// Runs of the dominator tree's preorder: where each starts, and the nearest site above it.
     runs: Vec<(u32, Option<Block>)>,
     incomplete_phis: Vec<NodeId>,
+    /// The span of each in that preorder, and those that are round the current one.
+    spans: Vec<(u32, u32, Block)>,
+    open: Vec<(u32, Block)>,
 }
 
 fn chain(all: &[Access], last: Option<u32>) -> impl Iterator<Item = usize> {
@@ -107,19 +113,22 @@ impl Sites {
     }
 
     fn find_runs(&mut self, dag: &SelectionDAG) {
-        let mut blocks: SmallVec<[Block; 16]> = self.list.iter().map(|site| site.block).collect();
-        blocks.sort_unstable_by_key(|&block| dag[block].dominated.0);
-        let mut open = SmallVec::<[Block; 16]>::new();
+        self.spans.clear();
+        self.spans.extend(
+            self.list.iter().map(|site| (dag[site.block].dominated.0, dag[site.block].dominated.1, site.block)),
+        );
+        self.spans.sort_unstable_by_key(|span| span.0);
         self.runs.clear();
         self.runs.push((0, None));
-        for block in blocks.into_iter().map(Some).chain([None]) {
-            let start = block.map_or(u32::MAX, |block| dag[block].dominated.0);
-            while let Some(end) = open.last().map(|&last| dag[last].dominated.1).filter(|&end| end <= start) {
-                open.pop();
-                self.runs.push((end, open.last().copied()));
+        for index in 0..=self.spans.len() {
+            let span = self.spans.get(index);
+            while let Some((end, _)) = self.open.pop_if(|(end, _)| span.is_none_or(|span| *end <= span.0)) {
+                self.runs.push((end, self.open.last().map(|outer| outer.1)));
             }
-            self.runs.push((start, block));
-            open.extend(block);
+            if let Some(&(start, end, block)) = span {
+                self.runs.push((start, Some(block)));
+                self.open.push((end, block));
+            }
         }
     }
 
@@ -210,7 +219,9 @@ impl Builder<'_> {
         self.check_variables()?;
         let (dag, variables) = (&mut *self.dag, &mut self.state.variables);
         variables.find_frontiers(dag);
-        let mut meanings: Vec<SDValue> = variables.reads.iter().map(|read| read.value).collect();
+        let mut meanings = std::mem::take(&mut variables.meanings);
+        meanings.clear();
+        meanings.extend(variables.reads.iter().map(|read| read.value));
         for number in 0..variables.list.len() {
             let Variable { ty, last_read: last @ Some(_), .. } = variables.list[number] else { continue };
             variables.find_sites(dag, number);
@@ -221,21 +232,29 @@ impl Builder<'_> {
                 }
             }
             while let Some(phi) = variables.sites.incomplete_phis.pop() {
-                let predecessors = dag[dag[phi].block].predecessors.clone();
-                let operands: SmallVec<[SDValue; 4]> =
-                    predecessors.into_iter().map(|block| variables.sites.at_end(dag, block, ty)).collect();
-                dag.set_phi_operands(phi, &operands);
+                let block = dag[phi].block;
+                variables.operands.clear();
+                for index in 0..dag[block].predecessors.len() {
+                    variables.operands.push(variables.sites.at_end(dag, dag[block].predecessors[index], ty));
+                }
+                dag.set_phi_operands(phi, &variables.operands);
             }
         }
-        // A read may mean another, which is in a block that dominates its own.
-        let mut order: Vec<usize> = (0..meanings.len()).collect();
-        order.sort_by_key(|&index| dag[variables.reads[index].block].position);
-        for index in order {
-            if dag[meanings[index]].opcode == Opcode::Variable {
-                meanings[index] = meanings[dag[meanings[index]].immediate as usize];
+        // A read may mean another, in a block that dominates its own. One that is never run means itself.
+        let other_read = |dag: &SelectionDAG, meanings: &[SDValue], index: usize| {
+            let meaning = &dag[meanings[index]];
+            Some(meaning.immediate as usize).filter(|&other| meaning.opcode == Opcode::Variable && other != index)
+        };
+        for index in 0..meanings.len() {
+            let last =
+                std::iter::successors(Some(index), |&each| other_read(dag, &meanings, each)).last().unwrap_or(index);
+            let mut each = index;
+            while let Some(next) = other_read(dag, &meanings, each) {
+                (meanings[each], each) = (meanings[last], next);
             }
-            dag.replace_all_uses(variables.reads[index].value, meanings[index]);
         }
+        variables.reads.iter().zip(&meanings).for_each(|(read, &meaning)| dag.replace_all_uses(read.value, meaning));
+        variables.meanings = meanings;
         Ok(())
     }
 }

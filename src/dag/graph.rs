@@ -67,7 +67,7 @@ pub(super) struct Links {
     pub use_counts: [u32; 2],
 }
 
-/// The DAG of one function. [`clear`](Self::clear) keeps its memory for the next.
+/// The DAG of one function. `clear` keeps its memory for the next.
 #[derive(Clone)]
 pub struct SelectionDAG {
     pub(super) nodes: PrimaryMap<NodeId, SDNode>,

@@ -48,6 +48,8 @@ pub(super) struct Declaration {
     pub awaits_definition: bool,
 }
 
+type Loadable<'a> = (emit::Context<'a>, &'a [Compiled<FunctionCode>], &'a [NeededLibrary]);
+
 pub struct NeededLibrary {
     pub file: String,
     pub advice: String,
@@ -252,7 +254,7 @@ impl<'a> Module<'a> {
         }
     }
 
-    pub(crate) fn into_code(self) -> Result<(emit::Context<'a>, &'a [Compiled<FunctionCode>], &'a [NeededLibrary])> {
+    pub(crate) fn into_code(self) -> Result<Loadable<'a>> {
         self.check_complete()?;
         if !self.context.is_for_jit() {
             bail!("the JIT needs a module from a context with `Options::jit()`");

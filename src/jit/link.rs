@@ -6,11 +6,12 @@
 //! jumps there, and the symbol's entry of the GOT. The address of an indirect function is that of its stub.
 
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 use hashbrown::HashMap;
 
 use super::relocation::{Field, Route, classify, stub};
-use super::system::{Pages, Protection, page_size};
+use super::system::{Pages, Protection, Reserve, page_size};
 use super::thread_local::{ThreadStorage, thread_address};
 use crate::abi::JIT_THREAD_ADDRESS;
 use crate::emit::image::{Filled, Image, Reference, Spot, Target};
@@ -280,10 +281,17 @@ impl Linker<'_> {
     }
 }
 
-pub fn link(image: &Image<'_>, find: &dyn Fn(&[u8]) -> Result<Option<usize>>) -> Result<Linked> {
+pub fn link(
+    image: &Image<'_>,
+    reserve: &Mutex<Reserve>,
+    find: &dyn Fn(&[u8]) -> Result<Option<usize>>,
+) -> Result<Linked> {
     let (plan, page, module) = (Plan::new(image), page_size(), image.context.module);
     let size = plan.end.max(1) + (plan.align - page);
-    let pages = Pages::new(size.next_multiple_of(page), size <= 2 * plan.filled_end + 3 * page)?;
+    let pages = reserve
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .take(size.next_multiple_of(page), size <= 2 * plan.filled_end + 3 * page)?;
     let base = pages.start().next_multiple_of(plan.align);
     let mut linker = Linker { image, plan, base, pages, imports: HashMap::new() };
     linker.find_imports(find)?;

@@ -14,6 +14,7 @@ mod thread_local;
 
 use std::ffi::{CString, OsStr};
 use std::io::Write;
+use std::sync::Mutex;
 
 use hashbrown::HashMap;
 
@@ -23,7 +24,7 @@ use crate::emit::image::Image;
 use crate::emit::{Compiled, Context, FunctionCode};
 use crate::error::{Error, Result, bail};
 use crate::frontend::{Module, NeededLibrary};
-use system::Library;
+use system::{Library, Reserve};
 
 /// What compiled code calls of its own accord, and the process may not have loaded.
 const RUNTIME_LIBRARIES: [&str; 3] = ["libm.so.6", "libgcc_s.so.1", "libatomic.so.1"];
@@ -38,6 +39,7 @@ pub struct Jit {
     symbols: HashMap<Box<[u8]>, usize>,
     libraries: Vec<Library>,
     writes_perf_map: bool,
+    reserve: Mutex<Reserve>,
 }
 
 impl Jit {
@@ -104,7 +106,8 @@ impl Jit {
     ) -> Result<Code> {
         check_host(&context)?;
         // SAFETY: the caller vouches for what the module needs.
-        let linked = link::link(&Image::new(context, functions)?, &|name| unsafe { self.find(name, needed) })?;
+        let linked =
+            link::link(&Image::new(context, functions)?, &self.reserve, &|name| unsafe { self.find(name, needed) })?;
         if self.writes_perf_map {
             let line = |function: &Compiled<FunctionCode>| {
                 let name = String::from_utf8_lossy(&context.module.symbols[function.symbol].name)

@@ -2,8 +2,7 @@
 
 use std::ffi::{CStr, CString, OsStr, c_int, c_void};
 use std::ops::Range;
-
-use memmap2::{MmapMut, MmapOptions};
+use std::ptr;
 
 use crate::error::{Error, Result, bail};
 
@@ -20,7 +19,43 @@ pub fn page_size() -> u64 {
 }
 
 /// Zeroed pages, which are writable until they are protected, and are given back when it is dropped.
-pub struct Pages(MmapMut);
+#[derive(Default)]
+pub struct Pages(Range<u64>);
+
+/// Pages that are mapped ahead for small modules, because one call for many is much cheaper than a call for each.
+#[derive(Default)]
+pub struct Reserve {
+    spare: Pages,
+    /// The size of the next batch. It grows, so that a JIT that loads one module maps no more than that.
+    batch: u64,
+}
+
+impl Reserve {
+    const MAX_BATCH: u64 = 256 << 10;
+
+    /// `size` is a whole number of pages. If they are all `soon_filled`, they are made present at once.
+    pub fn take(&mut self, size: u64, soon_filled: bool) -> Result<Pages> {
+        if size > Self::MAX_BATCH / 4 {
+            return Pages::new(size, soon_filled);
+        }
+        if self.spare.0.end - self.spare.0.start < size {
+            self.spare = Pages::new(self.batch.max(size), true)?;
+            self.batch = Self::MAX_BATCH.min(2 * self.batch.max(size));
+        }
+        self.spare.0.start += size;
+        Ok(Pages(self.spare.0.start - size..self.spare.0.start))
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        if !self.0.is_empty() {
+            let all = self.bytes(self.0.clone());
+            // SAFETY: nothing else owns these pages.
+            unsafe { libc::munmap(all.as_mut_ptr().cast(), all.len()) };
+        }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub enum Protection {
@@ -30,27 +65,26 @@ pub enum Protection {
 }
 
 impl Pages {
-    /// If they are all `soon_filled`, they are made present at once, which is cheaper than a fault for each.
-    pub fn new(size: u64, soon_filled: bool) -> Result<Self> {
-        let mut options = MmapOptions::new();
-        if soon_filled {
-            options.populate();
+    fn new(size: u64, is_present: bool) -> Result<Self> {
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | if is_present { libc::MAP_POPULATE } else { 0 };
+        // SAFETY: a new mapping at an address of the system's choice disturbs nothing.
+        match unsafe { libc::mmap(ptr::null_mut(), size as usize, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) } {
+            libc::MAP_FAILED => bail!("cannot map {size} bytes: {}", std::io::Error::last_os_error()),
+            start => Ok(Self(start.expose_provenance() as u64..start.addr() as u64 + size)),
         }
-        options
-            .len(size as usize)
-            .map_anon()
-            .map(Self)
-            .map_err(|cause| Error::new(format!("cannot map {size} bytes: {cause}")))
     }
 
     pub fn start(&self) -> u64 {
-        self.0.as_ptr().expose_provenance() as u64
+        self.0.start
     }
 
     /// Nothing may be written to a page that is protected.
-    pub fn bytes(&mut self, addresses: Range<u64>) -> &mut [u8] {
-        let start = self.start();
-        &mut self.0[(addresses.start - start) as usize..(addresses.end - start) as usize]
+    pub fn bytes(&mut self, Range { start, end }: Range<u64>) -> &mut [u8] {
+        assert!(self.0.start <= start && start <= end && end <= self.0.end);
+        // SAFETY: the range is mapped, and is this value's alone.
+        unsafe {
+            std::slice::from_raw_parts_mut(ptr::with_exposed_provenance_mut(start as usize), (end - start) as usize)
+        }
     }
 
     pub fn protect(&mut self, addresses: Range<u64>, protection: Protection) -> Result<()> {
@@ -120,7 +154,7 @@ impl Library {
     /// For a thread-local variable, the address of this thread's copy.
     pub fn find(self, name: &CStr) -> Option<usize> {
         // SAFETY: the handle is open, or is the null pointer that stands for the process.
-        let address = unsafe { libc::dlsym(std::ptr::with_exposed_provenance_mut(self.0), name.as_ptr()) };
+        let address = unsafe { libc::dlsym(ptr::with_exposed_provenance_mut(self.0), name.as_ptr()) };
         (!address.is_null()).then(|| address.expose_provenance())
     }
 }

@@ -7,7 +7,7 @@ use object::write::elf::{FileHeader, ProgramHeader, SectionHeader, Sym, Writer};
 use object::{Endianness, elf};
 
 use super::runtime;
-use crate::{CType, Data, Error, Linkage, Module, Result, Signature, Storage, Symbol};
+use crate::{CType, Data, Error, FunctionBuilder, Linkage, Result, Signature, Storage, Value, ValueType};
 
 const KERNEL: &str = "seldag_kernel";
 /// `endbr64; jmp *%rsi`. The runtime puts an argument of its own first.
@@ -103,39 +103,51 @@ fn shared_library() -> object::write::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// `__tgt_bin_desc`, with one image and one entry, for the kernel that the host knows by the address `kernel`.
-fn descriptor(module: &mut Module<'_>, kernel: Symbol) -> Result<Symbol> {
+/// Builds the runtime's records on the heap, and registers them. Gives the address by which it then knows the kernel.
+///
+/// They are never taken back, because the runtime goes on using a library's addresses after it is unregistered, and the JIT
+/// gives those to other modules.
+fn build_registration(f: &mut FunctionBuilder<'_>) -> Result<Value> {
+    // A `__tgt_bin_desc`, its one image, the image's one entry, the kernel's name, and the library.
+    const IMAGE: u64 = 32;
+    const ENTRY: u64 = IMAGE + 32;
+    const NAME: u64 = ENTRY + 56;
+    const LIBRARY: u64 = (NAME + KERNEL.len() as u64 + 1).next_multiple_of(16);
     const VERSION_AND_KIND: [u8; 4] = [1, 0, 1, 0];
-    const ENTRY_BYTES: i64 = 56;
     let library = shared_library().map_err(|cause| Error::new(cause.to_string()))?;
-    let (file, name) = (module.data(Storage::Constant, Data::aligned(8).bytes(&library))?, module.string(KERNEL)?);
-    let entry =
-        Data::aligned(8).zeros(8).bytes(&VERSION_AND_KIND).zeros(4).address(kernel, 0).address(name, 0).zeros(24);
-    let entry = module.data(Storage::Constant, entry)?;
-    let with_entries = |start: Data| start.address(entry, 0).address(entry, ENTRY_BYTES);
-    let image = with_entries(Data::aligned(8).address(file, 0).address(file, library.len() as i64));
-    let image = module.data(Storage::Constant, image)?;
-    module.data(Storage::Constant, with_entries(Data::aligned(8).bytes(&1u64.to_le_bytes()).address(image, 0)))
+    let mut bytes = vec![0; LIBRARY as usize];
+    for (offset, part) in [(0, &[1][..]), (ENTRY + 8, &VERSION_AND_KIND), (NAME, KERNEL.as_bytes())] {
+        bytes[offset as usize..][..part.len()].copy_from_slice(part);
+    }
+    let end = LIBRARY + library.len() as u64;
+    let template = f.module().data(Storage::Constant, Data::aligned(16).bytes(&bytes).bytes(&library))?;
+    let size = runtime::word(f, end)?;
+    let start = runtime::ask(f, "malloc", &[size], CType::POINTER)?;
+    f.copy_memory(start, template, size)?;
+    for (first, targets) in
+        [(8, &[IMAGE, ENTRY, NAME][..]), (IMAGE, &[LIBRARY, end, ENTRY, NAME]), (ENTRY + 16, &[0, NAME])]
+    {
+        for (place, &target) in (first..).step_by(8).zip(targets) {
+            let (place, target) = (f.offset(start, place)?, f.offset(start, target)?);
+            f.store(target, place)?;
+        }
+    }
+    runtime::call(f, "__tgt_register_lib", &[start]).map(|()| start)
 }
 
-/// Has the image registered for as long as the module is loaded. Gives the address that stands for its kernel.
-pub fn register(module: &mut Module<'_>) -> Result<Symbol> {
+/// The address that stands for the kernel. The module registers the image when it is loaded.
+pub fn kernel(f: &mut FunctionBuilder<'_>) -> Result<Value> {
     const NAME: &str = "openmp.kernel";
+    let mut module = f.module();
     let is_new = module.find(NAME).is_none();
-    let kernel = runtime::once(module, (NAME, Linkage::Local, Storage::Mutable), |_| Ok(Data::aligned(1).zeros(1)))?;
-    if !is_new {
-        return Ok(kernel);
+    let holder =
+        runtime::once(&mut module, (NAME, Linkage::Local, Storage::Mutable), |_| Ok(Data::aligned(8).zeros(8)))?;
+    if is_new {
+        let start = module.declare_function("openmp.register", Linkage::Local, &Signature::new(&[], CType::VOID))?;
+        module.define(start, |f| {
+            build_registration(f).and_then(|kernel| f.store(kernel, holder)).and_then(|()| f.ret_void())
+        })?;
+        module.run_at_start(start)?;
     }
-    let descriptor = descriptor(module, kernel)?;
-    let start = module.declare_function("openmp.register", Linkage::Local, &Signature::new(&[], CType::VOID))?;
-    module.define(start, |f| {
-        let descriptor = f.address(descriptor)?;
-        runtime::call(f, "__tgt_register_lib", &[descriptor])?;
-        // Asked for after the runtime has started, it runs before the runtime's own destructors.
-        let undo = runtime::import(f, "__tgt_unregister_lib", &Signature::new(&[CType::POINTER], CType::VOID))?;
-        let owner = f.module().declare_data("__dso_handle", Linkage::Import, Storage::Mutable)?;
-        let arguments = [f.address(undo)?, descriptor, f.address(owner)?];
-        runtime::ask(f, "__cxa_atexit", &arguments, CType::I32).and_then(|_| f.ret_void())
-    })?;
-    module.run_at_start(start).map(|()| kernel)
+    f.load(ValueType::POINTER, holder)
 }

@@ -124,8 +124,7 @@ impl Request {
         if f.module().target().name() != "x86_64" {
             return Ok(());
         }
-        let kernel = device_image::register(&mut f.module())?;
-        f.if_then(self.condition, |f| f.address(kernel).and_then(|kernel| work(f, kernel)))
+        f.if_then(self.condition, |f| device_image::kernel(f).and_then(|kernel| work(f, kernel)))
     }
 
     fn transfer(&self, f: &mut FunctionBuilder<'_>, step: &str) -> Result<()> {

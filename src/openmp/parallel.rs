@@ -57,8 +57,8 @@ impl Parallel {
             int(f, binding as i32).and_then(|binding| site.call(f, "__kmpc_push_proc_bind", &[binding]))?;
         }
         let signature = Signature::variadic(&[CType::POINTER, CType::I32, CType::POINTER], CType::VOID);
-        let (fork, one) = (runtime::import(f, "__kmpc_fork_call", &signature)?, int(f, 1)?);
-        f.call_void(fork, &[site.location, one, function, environment])
+        let arguments = [site.location, int(f, 1)?, function, environment];
+        runtime::call_as(f, "__kmpc_fork_call", &signature, &arguments).map(drop)
     }
 }
 

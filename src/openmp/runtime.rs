@@ -55,6 +55,7 @@ pub fn lock(f: &mut FunctionBuilder<'_>, name: &str) -> Result<Value> {
     f.address(symbol)
 }
 
+/// The user may have declared it in another way, so it is called by its address.
 pub fn import(f: &mut FunctionBuilder<'_>, name: &str, signature: &Signature) -> Result<Symbol> {
     let mut module = f.module();
     module.needs_library("libomp.so.5", "OpenMP needs LLVM's runtime, from Debian's package libomp-22-dev");
@@ -62,21 +63,29 @@ pub fn import(f: &mut FunctionBuilder<'_>, name: &str, signature: &Signature) ->
         let advice = "target constructs need LLVM's offload runtime, from Debian's package liboffload-22-dev";
         module.needs_library("libomptarget.so.22.1", advice);
     }
-    module.import(name, signature)
+    module.find(name).map_or_else(|| module.import(name, signature), Ok)
 }
 
 pub fn signature_of(arguments: &[Value], result: CType) -> Signature {
     Signature::new(&arguments.iter().map(|value| CType::scalar(value.ty())).collect::<Vec<_>>(), result)
 }
 
+pub fn call_as(
+    f: &mut FunctionBuilder<'_>,
+    name: &str,
+    signature: &Signature,
+    arguments: &[Value],
+) -> Result<Option<Value>> {
+    import(f, name, signature).and_then(|function| f.call_indirect(function, signature, arguments))
+}
+
 pub fn call(f: &mut FunctionBuilder<'_>, name: &str, arguments: &[Value]) -> Result<()> {
-    let function = import(f, name, &signature_of(arguments, CType::VOID))?;
-    f.call_void(function, arguments)
+    call_as(f, name, &signature_of(arguments, CType::VOID), arguments).map(drop)
 }
 
 pub fn ask(f: &mut FunctionBuilder<'_>, name: &str, arguments: &[Value], result: CType) -> Result<Value> {
-    let function = import(f, name, &signature_of(arguments, result))?;
-    f.call(function, arguments)
+    call_as(f, name, &signature_of(arguments, result), arguments)?
+        .ok_or_else(|| Error::new(format!("`{name}` returns nothing")))
 }
 
 impl Site {

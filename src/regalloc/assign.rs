@@ -63,7 +63,7 @@ impl Allocator {
             }
             !(is_short && self.try_whole(*bundle as usize, volatile, description))
         });
-        queue.sort_unstable_by(|a, b| b.cmp(a));
+        queue.sort_unstable_by_key(|&(priority, bundle)| !(u64::from(priority) << 32 | u64::from(bundle)));
         for &(_, bundle) in &queue {
             if !self.try_whole(bundle as usize, !RegSet::EMPTY, description) {
                 let problem = Problem {

@@ -101,7 +101,7 @@ impl Bundles {
         self.propose(function, description);
         // After a longjmp a value is read from where it was at the setjmp, so nothing may overwrite it.
         if !function.frame.returns_twice {
-            self.proposals.sort_unstable_by(|a, b| b.0.cmp(&a.0).then(b.1.cmp(&a.1)).then(a.2.cmp(&b.2)));
+            self.proposals.sort_by_key(|&(frequency, ..)| !frequency);
             for index in 0..self.proposals.len() {
                 let (_, a, b) = self.proposals[index];
                 self.try_merge(a, b, liveness);
@@ -112,17 +112,10 @@ impl Bundles {
         }
     }
 
+    /// Among those that are equally frequent, tied operands come first, and then phis from the last up.
     fn propose(&mut self, function: &MachineFunction, description: &Description) {
         self.proposals.clear();
         for block in &function.blocks {
-            for phi in function.phis_of(block) {
-                let incoming = function
-                    .incoming(block, phi)
-                    .filter(|(_, operand)| operand.is_virtual() && function.recipe(*operand).is_none());
-                self.proposals.extend(incoming.map(|(edge, operand)| {
-                    (edge.frequency.to_bits(), phi.result.index() as u32, operand.index() as u32)
-                }));
-            }
             for inst in &function.insts[block.range()] {
                 let [result, source, ..] = inst.regs;
                 if inst.opcode == Inst::COPY {
@@ -132,6 +125,16 @@ impl Bundles {
                 } else if description.instructions[usize::from(inst.opcode)].is(InstInfo::TIED) {
                     self.proposals.push((block.frequency.to_bits(), result.index() as u32, source.index() as u32));
                 }
+            }
+        }
+        for block in function.blocks.iter().rev() {
+            for phi in function.phis_of(block).iter().rev() {
+                let incoming = function
+                    .incoming(block, phi)
+                    .filter(|(_, operand)| operand.is_virtual() && function.recipe(*operand).is_none());
+                self.proposals.extend(incoming.map(|(edge, operand)| {
+                    (edge.frequency.to_bits(), phi.result.index() as u32, operand.index() as u32)
+                }));
             }
         }
     }

@@ -58,7 +58,8 @@ fn a_dag_that_the_user_has_changed_is_compiled_or_refused() {
 
 #[test]
 fn a_combine_that_is_wrong_is_named() {
-    let rules: [(fn(&mut SelectionDAG, SDValue) -> Option<SDValue>, &str); 3] = [
+    type Case = (fn(&mut SelectionDAG, SDValue) -> Option<SDValue>, &str);
+    let rules: [Case; 3] = [
         (
             |dag, value| dag.matching(value, Opcode::Mul).is_some().then(|| dag.constant(ValueType::I8, 0)),
             "it returns i8 for i64",

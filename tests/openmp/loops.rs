@@ -120,9 +120,7 @@ fn more_iterations_than_32_bits_count() {
             f.add(sums[0], counters[0]).and_then(|sum| f.set(sums[0], sum))
         })
     });
-    let mut total = 0;
-    unsafe { program.0[1].function::<extern "C" fn(*mut i64, i64)>("f") }.unwrap()(&mut total, 0);
-    assert_eq!(total, (i128::from(trips) * i128::from(trips - 1) / 2) as i64);
+    assert_eq!(call(&program.0[1], &[], 0)[0], (i128::from(trips) * i128::from(trips - 1) / 2) as i64);
 }
 
 #[test]

@@ -9,6 +9,9 @@ mod reductions;
 mod tasks;
 mod teams;
 
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{LazyLock, Mutex};
+
 use seldag::openmp::{self, Parallel, Wait};
 use seldag::{
     CType, Code, Context, FunctionBuilder, Jit, Opcode, Operand, Options, Ordering, Result, Signature, Value, ValueType,
@@ -24,6 +27,30 @@ fn signature() -> Signature {
     Signature::new(&[CType::POINTER, CType::I64], CType::VOID)
 }
 
+type Function = extern "C" fn(*mut i64, i64);
+type Request = (Function, Vec<i64>, i64);
+type Line = (Sender<Request>, Receiver<Vec<i64>>);
+
+/// One lasting thread calls every program, and nothing is loaded meanwhile. The runtime itself races when threads that have
+/// started teams exit, and when one thread registers an image while another offloads.
+static CALLER: LazyLock<Mutex<Line>> = LazyLock::new(|| {
+    let ((requests, inbox), (outbox, answers)) = (channel::<Request>(), channel());
+    std::thread::spawn(move || {
+        for (function, mut cells, threads) in inbox {
+            function(cells.as_mut_ptr(), threads);
+            outbox.send(cells).unwrap();
+        }
+    });
+    Mutex::new((requests, answers))
+});
+
+fn call(code: &Code, initial: &[i64], threads: i64) -> Vec<i64> {
+    let (mut cells, caller) = (initial.to_vec(), CALLER.lock().unwrap());
+    cells.resize(CELLS, 0);
+    caller.0.send((unsafe { code.function("f") }.unwrap(), cells, threads)).unwrap();
+    caller.1.recv().unwrap()
+}
+
 /// A function of the address of the cells, and the number of threads.
 struct Program([Code; 2]);
 
@@ -36,7 +63,9 @@ impl Program {
                 body(f, f.argument(0)?, f.argument(1)?)?;
                 f.ret_void()
             });
-            built.and_then(|_| unsafe { Jit::new().load(module) }).unwrap_or_else(|error| panic!("{error}"))
+            built
+                .and(CALLER.lock().map(|_alone| unsafe { Jit::new().load(module) }).unwrap())
+                .unwrap_or_else(|error| panic!("{error}"))
         }))
     }
 
@@ -53,10 +82,7 @@ impl Program {
     /// The cells start as `initial` and then zeros. `check` gets them and the number of threads.
     fn run(&self, initial: &[i64], mut check: impl FnMut(&[i64], i64)) {
         for (code, threads) in self.0.iter().flat_map(|code| THREADS.map(|threads| (code, threads))) {
-            let mut cells = initial.to_vec();
-            cells.resize(CELLS, 0);
-            unsafe { code.function::<extern "C" fn(*mut i64, i64)>("f") }.unwrap()(cells.as_mut_ptr(), threads);
-            check(&cells, threads);
+            check(&call(code, initial, threads), threads);
         }
     }
 

@@ -104,3 +104,11 @@ fn an_object_links_with_the_runtimes() {
         Some(42)
     );
 }
+
+#[test]
+fn modules_may_come_and_go() {
+    for digit in 0..6 {
+        let program = Program::new(|f, cells, _| append_digit(f, &mapping(Map::ToFrom, cells), digit));
+        program.leaves(&[1], |_| vec![10 + digit]);
+    }
+}

@@ -17,7 +17,8 @@ fn term(operator: Operator, index: i64) -> i64 {
 #[test]
 fn built_in_operators() {
     use Operator::*;
-    let cases: [(Operator, i64, fn(i64, i64) -> i64); 11] = [
+    type Apply = fn(i64, i64) -> i64;
+    let cases: [(Operator, i64, Apply); 11] = [
         (Add, 5, |a, b| a + b),
         (Mul, 3, |a, b| a * b),
         (Min, 50, i64::min),

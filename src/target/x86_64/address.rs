@@ -180,7 +180,7 @@ pub fn print(printer: &mut Printer<'_>, address: Address) {
             printer.str(",").register(address.index, spelling).str(",").show(address.scale % YMM_INDEX);
         }
         printer.str(")");
-    } else if address.anchor != Anchor::None {
+    } else if !matches!(address.anchor, Anchor::None | Anchor::Slot(_)) {
         printer.str("(%rip)");
     }
 }

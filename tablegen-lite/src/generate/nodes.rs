@@ -12,7 +12,7 @@ pub fn enumeration(name: &str, summary: &str, members: &[&Name], describe: impl 
     format!(
         "#[doc = {summary:?}]\n#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]\n#[repr(u8)]\npub enum {name} {{ {} }}\n\
          impl {name} {{\n/// Every member, in order.\npub const ALL: [Self; {}] = {};\n\
-         /// Its name in dumps and in tablegen-lite.\npub const fn name(self) -> &'static str {{ {}[self as usize] }}\n}}\n",
+         /// Its name in dumps and in tablegen-lite.\n#[inline]\npub const fn name(self) -> &'static str {{ (const {{ &{} }})[self as usize] }}\n}}\n",
         variants.collect::<String>(),
         members.len(),
         list(members.iter().map(|member| format!("Self::{}", member.camel_case()))),
