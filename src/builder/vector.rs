@@ -34,6 +34,14 @@ impl Builder<'_> {
                 }
             };
         }
+        // A sum that cannot overflow the lanes before their extension is taken there.
+        if let Some(&[narrow]) = dag.matching(vector, Opcode::Zext).filter(|_| opcode == Opcode::Add)
+            && let bits @ (16 | 32) = dag.ty(narrow).lane_bits()
+            && (dag.known_bits(narrow).zeros << (64 - bits)).leading_ones() >= ty.lanes().next_power_of_two().ilog2()
+        {
+            let sum = self.reduce(opcode, narrow);
+            return self.dag.node(Opcode::Zext, ty.lane(), &[sum]);
+        }
         while ty.lanes().is_multiple_of(2) && ty.lanes() > 2 {
             if let Some(native) = reduction(opcode).filter(|&native| self.subtarget.legality.is_legal(native, ty)) {
                 return dag.node(native, ty.lane(), &[vector]);

@@ -91,6 +91,7 @@ impl SelectionDAG {
             },
             Opcode::Ashr => amount()
                 .map_or_else(KnownBits::default, |by| operand(0).map(|mask| (sign_extend(mask, bits) >> by) as u64)),
+            Opcode::Abs => KnownBits::between(0, bits + 1 - self.sign_bits_within(self.operand(value, 0), depth - 1)),
             Opcode::Udiv => KnownBits::between(0, operand(0).active_bits(bits)),
             Opcode::Urem | Opcode::Umin => {
                 KnownBits::between(0, operand(0).active_bits(bits).min(operand(1).active_bits(bits)))
@@ -145,6 +146,7 @@ impl SelectionDAG {
             Opcode::Ashr => operand(0) + amount().unwrap_or(0),
             Opcode::Shl => amount().map_or(1, |by| operand(0).saturating_sub(by)),
             Opcode::Add | Opcode::Sub => operand(0).min(operand(1)) - 1,
+            Opcode::Mul if node.ty.is_vector() => (operand(0) + operand(1)).saturating_sub(bits + 1),
             Opcode::And | Opcode::Or | Opcode::Xor | Opcode::Smin | Opcode::Smax => operand(0).min(operand(1)),
             Opcode::Select | Opcode::Blend | Opcode::SelectLanes => operand(1).min(operand(2)),
             Opcode::Splat | Opcode::ExtractLane | Opcode::HighHalf => operand(0),

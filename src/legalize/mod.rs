@@ -21,6 +21,7 @@ mod masked;
 mod memory;
 mod pieces;
 mod shuffle;
+mod shuffle_steps;
 mod soft_float;
 mod wide;
 

@@ -16,11 +16,11 @@ pub type Source = Option<(SDValue, u64)>;
 type Pattern = fn(u64, u64) -> (u64, Option<u64>);
 
 /// Each lane that is defined: its place, and the vector and lane that it comes from.
-fn defined(sources: &[Source]) -> impl Iterator<Item = (u64, SDValue, u64)> + Clone + '_ {
+pub(super) fn defined(sources: &[Source]) -> impl Iterator<Item = (u64, SDValue, u64)> + Clone + '_ {
     (0..).zip(sources).filter_map(|(place, source)| source.map(|(vector, lane)| (place, vector, lane)))
 }
 
-fn distinct_vectors(sources: &[Source]) -> SmallVec<[SDValue; 4]> {
+pub(super) fn distinct_vectors(sources: &[Source]) -> SmallVec<[SDValue; 4]> {
     let mut vectors = SmallVec::new();
     for (_, vector, _) in defined(sources) {
         if !vectors.contains(&vector) {
@@ -180,14 +180,16 @@ impl Legalizer<'_> {
     }
 
     /// The sources have the legal type `ty` too.
-    fn legal_shuffle(&mut self, ty: ValueType, sources: &[Source]) -> Option<SDValue> {
+    pub(super) fn legal_shuffle(&mut self, ty: ValueType, sources: &[Source]) -> Option<SDValue> {
         match slide(sources) {
             Some((vector, 0)) => Some(vector),
             _ if defined(sources).next().is_none() => Some(self.dag.undef(ty)),
             _ => self
                 .fixed_shuffle(ty, sources)
                 .or_else(|| self.shuffle_pairs(ty, sources))
+                .or_else(|| self.replace_one_lane(ty, sources))
                 .or_else(|| self.shuffle_by_table(ty, sources))
+                .or_else(|| self.shuffle_in_steps(ty, sources))
                 .or_else(|| self.shuffle_and_blend(ty, sources)),
         }
     }
@@ -207,11 +209,21 @@ impl Legalizer<'_> {
         if let Some((vector, distance)) = slide(sources).filter(|_| legality.is_legal(Opcode::SlideDown, ty)) {
             return Some(self.dag.node_with(Opcode::SlideDown, ty, &[vector], distance as u32));
         }
-        let fixed: [(Opcode, Pattern); 5] = [
+        let rise = defined(sources).next().and_then(|(place, _, lane)| place.checked_sub(lane));
+        let risen = |by: u64| operands_for(sources, |place, _| (0, Some(place.wrapping_sub(by))));
+        if let Some((distance, [vector, _])) =
+            rise.filter(|_| legality.is_legal(Opcode::SlideUp, ty)).and_then(|by| Some((by, risen(by)?)))
+        {
+            return Some(self.dag.node_with(Opcode::SlideUp, ty, &[vector], distance as u32));
+        }
+        let fixed: [(Opcode, Pattern); 8] = [
             (Opcode::InterleaveLow, |place, _| (place % 2, Some(place / 2))),
             (Opcode::InterleaveHigh, |place, count| (place % 2, Some((count + place) / 2))),
             (Opcode::EvenLanes, |place, count| (2 * place / count, Some(2 * place % count))),
             (Opcode::OddLanes, |place, count| (2 * place / count, Some(2 * place % count + 1))),
+            (Opcode::InterleaveEven, |place, _| (place % 2, Some(place & !1))),
+            (Opcode::InterleaveOdd, |place, _| (place % 2, Some(place | 1))),
+            (Opcode::SwapNeighbours, |place, _| (0, Some(place ^ 1))),
             (Opcode::ReverseLanes, |place, count| (0, Some(count - 1 - place))),
         ];
         if let Some((opcode, operands)) =
@@ -219,11 +231,27 @@ impl Legalizer<'_> {
         {
             return Some(self.dag.node(opcode, ty, &operands[..opcode.info().operands.len()]));
         }
-        let (_, vector, lane) = defined(sources).next()?;
+        let ((place, vector, lane), count) = (defined(sources).next()?, sources.len() as u64);
+        let distance = (count + lane - place) % count;
+        let slid = operands_for(sources, |place, _| ((place + distance) / count, Some((place + distance) % count)));
+        if let Some(operands) = slid.filter(|_| distance > 0 && legality.is_legal(Opcode::SlidePair, ty)) {
+            return Some(self.dag.node_with(Opcode::SlidePair, ty, &operands, distance as u32));
+        }
         let is_splat = defined(sources).all(|(_, other, own)| (other, own) == (vector, lane));
         (is_splat && defined(sources).nth(1).is_some() && legality.is_legal(Opcode::Splat, ty)).then_some(())?;
         let lane = self.dag.extract_lane(vector, lane as u32);
         Some(self.dag.node(Opcode::Splat, ty, &[lane]))
+    }
+
+    /// Where a lane can go straight from one vector to another.
+    fn replace_one_lane(&mut self, ty: ValueType, sources: &[Source]) -> Option<SDValue> {
+        self.legality.is_legal(Opcode::LaneMove, ty).then_some(())?;
+        let (kept, (place, from, lane)) = distinct_vectors(sources).into_iter().find_map(|kept| {
+            let mut moved = defined(sources).filter(|&(place, vector, lane)| (vector, lane) != (kept, place));
+            Some((kept, moved.next().filter(|_| moved.next().is_none())?))
+        })?;
+        let value = self.dag.extract_lane(from, lane as u32);
+        Some(self.dag.node_with(Opcode::InsertLane, ty, &[kept, value], place as u32))
     }
 
     /// The same shuffle on lanes of twice the width, if they move in aligned pairs.
@@ -283,14 +311,25 @@ impl Legalizer<'_> {
     /// Puts the lanes of the first vector in place, and those of the others, and blends the two.
     fn shuffle_and_blend(&mut self, ty: ValueType, sources: &[Source]) -> Option<SDValue> {
         let &[first, _, ..] = &distinct_vectors(sources)[..] else { return None };
+        let is_first: Vec<bool> =
+            sources.iter().map(|source| source.is_none_or(|(vector, _)| vector == first)).collect();
+        self.blend_two_shuffles(ty, sources, &is_first)
+    }
+
+    pub(super) fn blend_two_shuffles(
+        &mut self,
+        ty: ValueType,
+        sources: &[Source],
+        is_first: &[bool],
+    ) -> Option<SDValue> {
         (self.working_type(ty) == ty).then_some(())?;
-        let is_first = |source: &Source| source.is_none_or(|(vector, _)| vector == first);
-        let [own, others] = [true, false]
-            .map(|side| sources.iter().map(|source| source.filter(|_| is_first(source) == side)).collect::<Vec<_>>());
+        let [own, others] = [true, false].map(|side| {
+            sources.iter().zip(is_first).map(|(source, &own)| source.filter(|_| own == side)).collect::<Vec<_>>()
+        });
         let (own, others) = (self.legal_shuffle(ty, &own)?, self.legal_shuffle(ty, &others)?);
         let has_masks = self.legality.is_legal(Opcode::SelectLanes, ty) && !self.legality.is_legal(Opcode::Blend, ty);
         let (opcode, mask) = if has_masks { (Opcode::SelectLanes, ty.as_bool()) } else { (Opcode::Blend, ty.as_int()) };
-        let mask = self.dag.constant_lanes(mask, sources.iter().map(|source| Some(-i128::from(is_first(source)))));
+        let mask = self.dag.constant_lanes(mask, is_first.iter().map(|&own| Some(-i128::from(own))));
         Some(self.dag.node(opcode, ty, &[mask, own, others]))
     }
 }

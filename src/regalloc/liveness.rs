@@ -48,6 +48,8 @@ struct Summary {
     /// The phi that it is last seen to be an operand of.
     feeds: u32,
     home: u32,
+    /// The last instruction that reads it.
+    last_read: u32,
     /// The phi that defines it, if one does.
     phi: u32,
     is_global: bool,
@@ -145,10 +147,10 @@ impl Liveness {
                     (summary.feeds, summary.is_global) = (phi.result.0, true);
                 }
             }
-            for inst in &function.insts[block.range()] {
+            for (index, inst) in block.insts.clone().zip(&function.insts[block.range()]) {
                 for reg in inst.regs[1..].iter().filter(|reg| reg.is_virtual()) {
                     let summary = &mut self.summaries[reg.index()];
-                    summary.count += 1;
+                    summary.last_read = index;
                     summary.is_global |= summary.home != number;
                 }
                 if inst.regs[0].is_virtual() {
@@ -160,13 +162,13 @@ impl Liveness {
 
     /// Puts first the operand whose register the result is more likely to be able to take over.
     #[inline]
-    fn commute(&self, inst: &mut Inst) {
+    fn commute(&self, inst: &mut Inst, index: u32) {
         let [result, a, b, ..] = inst.regs;
         let merit = |reg: Reg| {
             let summary = &self.summaries[reg.index()];
             4 * u8::from(self.summaries[result.index()].feeds == reg.0)
-                + 2 * u8::from(summary.count == 1 && !summary.is_global)
-                + u8::from(!summary.is_global)
+                + 2 * u8::from(summary.last_read == index && !summary.is_global)
+                + u8::from(summary.last_read == index)
         };
         if b.is_virtual() && merit(b) > merit(a) {
             inst.regs.swap(1, 2);
@@ -185,7 +187,7 @@ impl Liveness {
                 let info = &description.instructions[usize::from(inst.opcode)];
                 let is_tied = info.is(InstInfo::TIED);
                 if is_tied && info.is(InstInfo::COMMUTATIVE) {
-                    self.commute(inst);
+                    self.commute(inst, index);
                 }
                 for (slot, &reg) in inst.regs.iter().enumerate().filter(|(_, reg)| reg.is_virtual()) {
                     let data = &function.virtual_regs[reg.index()];
@@ -231,7 +233,6 @@ impl Liveness {
     }
 
     fn sort_mentions(&mut self) {
-        self.summaries.iter_mut().for_each(|summary| summary.count = 0);
         self.unsorted.iter().for_each(|&(reg, _)| self.summaries[Reg(reg).index()].count += 1);
         let mut next = 0;
         for summary in &mut self.summaries {

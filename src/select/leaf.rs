@@ -38,7 +38,13 @@ impl Selector<'_> {
     /// If the leaf was just made for a later node, with no call between, that moves up to here.
     fn local_leaf_reg(&mut self, leaf: SDValue) -> Reg {
         let instructions = self.description.instructions;
-        if let Some((_, reg)) = self.memory.last_leaf.filter(|&(last, _)| last == leaf)
+        let zero_bits = |value: SDValue| {
+            let node = &self.dag[value];
+            (node.ty.is_vector() && !node.ty.is_mask() && node.opcode == Opcode::Constant && node.payload() == 0)
+                .then(|| node.ty.bits())
+        };
+        let is_same = |last: SDValue| last == leaf || zero_bits(leaf).is_some_and(|bits| zero_bits(last) == Some(bits));
+        if let Some((_, reg)) = self.memory.last_leaf.filter(|&(last, _)| is_same(last))
             && !matches!(self.dag[self.root].opcode, Opcode::Call | Opcode::Assembly)
             && let Some(later) = self.out.insts[..self.group_start]
                 .iter_mut()

@@ -30,6 +30,7 @@ mod random_ir;
 mod real_programs;
 mod rules;
 mod run;
+mod shuffles;
 #[path = "../support/tools.rs"]
 mod tools;
 
@@ -169,6 +170,7 @@ fn main() {
     let mut suite = Suite::default();
     for add in [
         rules::add,
+        shuffles::add,
         real_programs::add,
         phases::add,
         generators::add,

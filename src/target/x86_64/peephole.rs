@@ -9,6 +9,8 @@ use crate::machine::{Address, Anchor, Inst};
 const ZERO_OR_SIGN: u16 =
     1 << Condition::E as u16 | 1 << Condition::Ne as u16 | 1 << Condition::S as u16 | 1 << Condition::Ns as u16;
 
+const CARRY: u16 = 1 << Condition::B as u16 | 1 << Condition::Ae as u16;
+
 fn info(inst: &Inst) -> &'static InstInfo {
     &DESCRIPTION.instructions[usize::from(inst.opcode)]
 }
@@ -30,6 +32,7 @@ pub fn improve(insts: &mut [Inst]) {
             {
                 *inst = Inst::DELETED
             }
+            CMP_I32 | CMP_I64 if read & !CARRY == 0 && has_carried_already(before, inst) => *inst = Inst::DELETED,
             // A low register in r/m lets a VEX prefix be shorter.
             _ if inst.regs[2] >= XMM8
                 && inst.regs[2] <= XMM15
@@ -41,7 +44,8 @@ pub fn improve(insts: &mut [Inst]) {
             _ => {}
         }
         if info(inst).is(InstInfo::SETS_FLAGS) {
-            read = 0;
+            // What both reads and sets them reads the carry.
+            read = if info(inst).is(InstInfo::READS_FLAGS) { CARRY } else { 0 };
         } else if info(inst).is(InstInfo::READS_FLAGS) {
             read |= 1 << inst.cond;
         }
@@ -85,5 +89,20 @@ fn is_tested_already(before: &[Inst], test: &Inst) -> bool {
     let last = before.iter().rev().take(4).find(|inst| info(inst).is(InstInfo::SETS_FLAGS) || inst.regs[0] == reg);
     last.is_some_and(|inst| {
         info(inst).is(InstInfo::TESTS_RESULT) && inst.regs[0] == reg && info(inst).width == info(test).width
+    })
+}
+
+/// Whether the last instruction to set the flags made the sum that `compare` compares with one of its terms.
+fn has_carried_already(before: &[Inst], compare: &Inst) -> bool {
+    let [_, sum, term, ..] = compare.regs;
+    let interferes = |inst: &&Inst| {
+        !matches!(inst.opcode, MOV_I32 | MOV_I64 | LOAD_I32 | LOAD_I64 | STORE_I32 | STORE_I64)
+            || [sum, term].contains(&inst.regs[0])
+    };
+    before.iter().rev().take(4).find(interferes).is_some_and(|inst| {
+        matches!(inst.opcode, ADD_I32 | ADD_I64)
+            && info(inst).width == info(compare).width
+            && [inst.regs[0], inst.regs[2]] == [sum, term]
+            && sum != term
     })
 }

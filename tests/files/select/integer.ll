@@ -58,8 +58,8 @@ define i32 @main() {
 ;|   incl counter(%rip)
 ;|   retq
 ;| through_the_got:
-;|   testb $4, 1(%rdi)
 ;|   movl $7, %eax
+;|   testb $4, 1(%rdi)
 ;|   movq elsewhere@GOTPCREL(%rip), %rcx
 ;|   cmovneq (%rcx), %rax
 ;|   retq
