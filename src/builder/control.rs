@@ -68,6 +68,13 @@ impl Builder<'_> {
 
     /// Goes to the first target if `condition` is true. `weights` are positive, and come from a profile.
     pub fn branch(&mut self, condition: SDValue, targets: [Block; 2], weights: Option<[f32; 2]>) {
+        // This is how the answer of `llvm.is.constant` is used, and no later phase removes a block.
+        let is_false = |value: &&SDValue| self.dag.is_constant(**value, 0);
+        let condition = *self
+            .dag
+            .matching(condition, Opcode::And)
+            .and_then(|both| both.iter().find(is_false))
+            .unwrap_or(&condition);
         let (block, guess) = (self.dag.current_block(), self.guess(condition));
         self.dag[block].has_measured_weights = weights.is_some();
         self.weighted_branch(condition, targets, weights.unwrap_or([guess, 1.0 - guess]));
