@@ -58,7 +58,7 @@ fn a_dag_that_the_user_has_changed_is_compiled_or_refused() {
 
 #[test]
 fn a_combine_that_is_wrong_is_named() {
-    type Case = (fn(&mut SelectionDAG, SDValue) -> Option<SDValue>, &str);
+    type Case = (fn(&mut SelectionDAG, SDValue) -> Option<SDValue>, &'static str);
     let rules: [Case; 3] = [
         (
             |dag, value| dag.matching(value, Opcode::Mul).is_some().then(|| dag.constant(ValueType::I8, 0)),
