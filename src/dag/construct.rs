@@ -57,7 +57,7 @@ impl SelectionDAG {
     }
 
     pub(crate) fn add_slot(&mut self, size: u64, align: u32) -> FrameSlot {
-        self.slots.push(SlotData { size, align })
+        self.slots.push(SlotData { size, align, is_scratch: false })
     }
 
     /// Moves the cursor to the end of `block`.

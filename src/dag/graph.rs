@@ -28,6 +28,8 @@ pub struct SlotData {
     pub size: u64,
     /// At most the stack's own alignment.
     pub align: u32,
+    /// The legalizer passes a value through it, so its stores matter only to the loads that follow them.
+    pub is_scratch: bool,
 }
 
 /// What the function demands of its frame.
@@ -141,8 +143,8 @@ impl SelectionDAG {
         self.block_order.clear();
         self.jump_tables.clear();
         self.slots.clear();
-        self.slots.push(SlotData { size: 0, align: 1 });
-        self.slots.push(SlotData { size: 0, align: 1 });
+        self.slots.push(SlotData { size: 0, align: 1, is_scratch: false });
+        self.slots.push(SlotData { size: 0, align: 1, is_scratch: false });
         self.frame = FrameFacts::default();
         self.handlers.clear();
         self.locations.clear();

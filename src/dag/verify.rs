@@ -45,8 +45,10 @@ impl SelectionDAG {
                 let mut bases = std::iter::successors(Some(store.address), |&sum| {
                     self.matching(sum, Opcode::Add).map(|terms| terms[0])
                 });
-                bases.any(|base| self[base].opcode == Opcode::FrameAddress)
-                    && self[store.chain].opcode == Opcode::BlockEntry
+                bases.any(|base| {
+                    self[base].opcode == Opcode::FrameAddress
+                        && self.slots[super::FrameSlot::from_u32(self[base].immediate)].is_scratch
+                })
             }
             None => matches!(self[node].opcode, Opcode::Call | Opcode::Extended),
         };

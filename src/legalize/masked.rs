@@ -181,6 +181,7 @@ impl Legalizer<'_> {
     pub(super) fn scratch_slot(&mut self, ty: ValueType) -> (SDValue, MemOperand) {
         let align = self.subtarget.description.convention.stack_align;
         let slot = self.dag.add_slot(ty.bytes().into(), align);
+        self.dag.slots[slot].is_scratch = true;
         (self.dag.frame_address(slot), MemOperand::aligned(align.into()))
     }
 

@@ -140,7 +140,7 @@ impl MachineFunction {
     pub fn spill_slot(&self, description: &Description, class: u8, bytes: u8) -> SlotData {
         let written = Mover::find(description.classes[usize::from(class)].spills, bytes, self.features).bytes;
         let size = u32::from(written).next_power_of_two().max(8);
-        SlotData { size: size.into(), align: size.min(description.convention.stack_align) }
+        SlotData { size: size.into(), align: size.min(description.convention.stack_align), is_scratch: false }
     }
 
     /// Takes the inline assembly that its instructions stand for.

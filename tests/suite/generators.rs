@@ -8,8 +8,8 @@ use seldag::{FileType, Options};
 use crate::tools::{ALL_PLATFORMS, Outcome, PLATFORMS, command, run};
 use crate::{CONFIGURATIONS, Scratch, Suite, differential};
 
-/// Some programs never end. This is what `timeout` says of them.
-const TIMED_OUT: &str = "exit status: 124";
+/// Some programs never end, and a few crash as llc builds them. This is what `timeout` says of those.
+const UNUSABLE: [&str; 2] = ["exit status: 124", "program\" ended with signal"];
 
 fn front_end(scratch: &Scratch, source: &Path, level: &str) -> Outcome<PathBuf> {
     let (ir, options) = (
@@ -30,7 +30,7 @@ fn with_llc(scratch: &Scratch, ir: &Path, seconds: &str) -> Outcome<String> {
     run_briefly(scratch, &scratch.path("llc.o"), "-pie", seconds)
 }
 
-/// A program that does not end at once gives way to the next one of its seed.
+/// A program that does not end well at once gives way to the next one of its seed.
 fn csmith(host: &Scratch, seed: u64) -> Outcome {
     let (source, level) = (host.path("program.c"), ["-O0", "-O1", "-O2"][seed as usize % 3]);
     let mut attempts = (0..).map(|attempt: u64| {
@@ -40,7 +40,9 @@ fn csmith(host: &Scratch, seed: u64) -> Outcome {
             .current_dir(host.path("")))?;
         with_llc(host, &front_end(host, &source, level)?, "0.2")
     });
-    let expected = attempts.find(|result| !result.as_ref().is_err_and(|cause| cause.contains(TIMED_OUT))).unwrap()?;
+    let expected = attempts
+        .find(|result| !result.as_ref().is_err_and(|cause| UNUSABLE.iter().any(|sign| cause.contains(sign))))
+        .unwrap()?;
     assert!(expected.starts_with("checksum"));
     for scratch in PLATFORMS.map(Scratch::new) {
         let ir = if scratch.platform.emulator.is_empty() {
