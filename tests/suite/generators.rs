@@ -8,9 +8,6 @@ use seldag::{FileType, Options};
 use crate::tools::{ALL_PLATFORMS, Outcome, PLATFORMS, command, run};
 use crate::{CONFIGURATIONS, Scratch, Suite, differential};
 
-/// Some programs never end, and a few crash as llc builds them. This is what `timeout` says of those.
-const UNUSABLE: [&str; 2] = ["exit status: 124", "program\" ended with signal"];
-
 fn front_end(scratch: &Scratch, source: &Path, level: &str) -> Outcome<PathBuf> {
     let (ir, options) = (
         scratch.path("program.bc"),
@@ -30,7 +27,7 @@ fn with_llc(scratch: &Scratch, ir: &Path, seconds: &str) -> Outcome<String> {
     run_briefly(scratch, &scratch.path("llc.o"), "-pie", seconds)
 }
 
-/// A program that does not end well at once gives way to the next one of its seed.
+/// Some programs never end, and a few crash as llc builds them. Such a one gives way to the next of its seed.
 fn csmith(host: &Scratch, seed: u64) -> Outcome {
     let (source, level) = (host.path("program.c"), ["-O0", "-O1", "-O2"][seed as usize % 3]);
     let mut attempts = (0..).map(|attempt: u64| {
@@ -40,9 +37,8 @@ fn csmith(host: &Scratch, seed: u64) -> Outcome {
             .current_dir(host.path("")))?;
         with_llc(host, &front_end(host, &source, level)?, "0.2")
     });
-    let expected = attempts
-        .find(|result| !result.as_ref().is_err_and(|cause| UNUSABLE.iter().any(|sign| cause.contains(sign))))
-        .unwrap()?;
+    let expected =
+        attempts.find(|result| !result.as_ref().is_err_and(|cause| cause.starts_with("\"timeout\""))).unwrap()?;
     assert!(expected.starts_with("checksum"));
     for scratch in PLATFORMS.map(Scratch::new) {
         let ir = if scratch.platform.emulator.is_empty() {

@@ -14,6 +14,7 @@ pub struct Subject {
     pub sole: String,
     /// The caller has dispatched on its opcode.
     pub is_root: bool,
+    pub is_operand_of_root: bool,
 }
 
 /// The `T` and `U` of a matched node.
@@ -128,6 +129,7 @@ impl Scope<'_> {
         check_arity(name, operands.len() + usize::from(node.immediate.is_some()), arguments.len())?;
         if !subject.is_root {
             self.test(&format!("cx.dag[{value}].opcode == {}", node.rust()));
+            self.operand_opcodes.extend(subject.is_operand_of_root.then(|| node.rust()));
         }
         let key = match node.position(Shape::T) {
             Some(index) if node.results[0] != Shape::T => {
@@ -161,7 +163,10 @@ impl Scope<'_> {
             let code = self.inspect(&format!("cx.dag.operand({value}, {index})"));
             let ty = if shape == Shape::U { from.clone() } else { key.shaped(shape) };
             let ty = ty.unwrap_or_else(|| Ty::Computed(format!("cx.dag.ty({code})")));
-            self.pattern(argument, &Subject { code, ty, sole: sole.clone(), is_root: false })?;
+            self.pattern(
+                argument,
+                &Subject { code, ty, sole: sole.clone(), is_root: false, is_operand_of_root: subject.is_root },
+            )?;
             if let (Shape::U, Form::Variable(_, written)) = (shape, &argument.form) {
                 from = written.first().and_then(|written| self.find_type(&written.name.text)).or(from);
             }

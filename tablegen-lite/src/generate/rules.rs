@@ -23,6 +23,7 @@ pub struct Instance<'a> {
     pub outline: Outline,
     pub guarded: bool,
     pub features: FeatureSet,
+    operand_opcodes: Vec<String>,
     code: String,
 }
 
@@ -154,7 +155,8 @@ fn instantiate<'a>(
     } else {
         (Ty::Variable("ty".to_owned()), "true")
     };
-    let subject = Subject { code: "root".to_owned(), ty, sole: sole.to_owned(), is_root: true };
+    let subject =
+        Subject { code: "root".to_owned(), ty, sole: sole.to_owned(), is_root: true, is_operand_of_root: false };
     let keys = scope.pattern(pattern, &subject)?;
     if let Some(key) = &keys.ty {
         scope.types.entry("T".to_owned()).or_insert(key.clone());
@@ -209,8 +211,31 @@ fn instantiate<'a>(
         outline,
         guarded: scope.guarded,
         features: scope.features,
+        operand_opcodes: scope.operand_opcodes,
         code,
     })
+}
+
+/// Their code, in order. One test passes over a whole run of them that need an operand with the same opcode.
+fn in_runs(mut instances: &[&Instance]) -> String {
+    const MIN_RUN: usize = 3;
+    let mut text = String::new();
+    while let Some(first) = instances.first() {
+        let length =
+            |opcode: &String| instances.iter().take_while(|each| each.operand_opcodes.contains(opcode)).count();
+        let shared =
+            first.operand_opcodes.iter().max_by_key(|opcode| length(opcode)).filter(|opcode| length(opcode) >= MIN_RUN);
+        let (run, rest) = instances.split_at(shared.map_or(1, length));
+        let code: String = run.iter().map(|each| each.code.as_str()).collect();
+        text += &match shared {
+            Some(opcode) => format!(
+                "if cx.dag.operands(root.node()).iter().any(|&each| cx.dag[each].opcode == {opcode}) {{\n{code}}}\n"
+            ),
+            None => code,
+        };
+        instances = rest;
+    }
+    text
 }
 
 /// Compiles the rules of one kind into a function named after the kind.
@@ -241,11 +266,7 @@ pub fn compile<'a>(model: &Model, rules: &'a [Rule], kind: RuleKind) -> Checked<
         |name: &str| format!("fn {name}(cx: &mut {context}<'_>, root: SDValue, {extra}) -> Option<{result}> {{\n");
     let passed = extra.split(':').next().unwrap_or_default();
     let code_for = |root: Option<&str>| -> String {
-        instances
-            .iter()
-            .filter(|each| each.root.is_none() || each.root == root)
-            .map(|each| each.code.as_str())
-            .collect()
+        in_runs(&instances.iter().filter(|each| each.root.is_none() || each.root == root).collect::<Vec<_>>())
     };
     let mut dispatch = format!("#[inline]\npub {}match cx.dag[root].opcode {{\n", header(name));
     let mut text = String::new();

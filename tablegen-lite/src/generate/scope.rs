@@ -118,6 +118,8 @@ pub struct Scope<'a> {
     pub variables: HashMap<String, Term>,
     pub types: HashMap<String, Ty>,
     pub tests: String,
+    /// Those that the tests demand of the root's own operands.
+    pub operand_opcodes: Vec<String>,
     pub body: String,
     /// What the instructions in the body require.
     pub features: FeatureSet,
@@ -132,6 +134,7 @@ impl<'a> Scope<'a> {
             model,
             stage,
             variables: HashMap::new(),
+            operand_opcodes: Vec::new(),
             types: HashMap::new(),
             tests: String::new(),
             body: String::new(),
