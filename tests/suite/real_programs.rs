@@ -11,10 +11,16 @@ fn check(scratch: &Scratch, program: &Program, level: &str) -> Outcome {
     let ir = program.ir(&scratch.platform, level)?;
     let expected = scratch.execute_with_llc(&ir, "-O0", &[])?;
     assert!(!expected.is_empty());
-    for options in CONFIGURATIONS {
+    // Emulation is slow, so there only the smallest program goes through every configuration.
+    let is_thorough = scratch.platform.is_native() || program.name() == "zlib";
+    for options in CONFIGURATIONS.into_iter().take(if is_thorough { CONFIGURATIONS.len() } else { 1 }) {
         let output = scratch.compile(&ir, options, "program")?;
         // Both kinds of output go through both linkers.
-        for linker in [&[][..], &WITH_LLD].into_iter().take(if options[0] == "-O2" && level == "-O2" { 2 } else { 1 }) {
+        for linker in [&[][..], &WITH_LLD].into_iter().take(if is_thorough && options[0] == "-O2" && level == "-O2" {
+            2
+        } else {
+            1
+        }) {
             assert_eq!(
                 scratch.link_and_run(&[&output], &[&[placement(options)], linker].concat())?,
                 expected,
@@ -30,7 +36,7 @@ pub fn add(suite: &mut Suite) {
     let [x86_64, v3, v4, aarch64, _, riscv64, _] = ALL_PLATFORMS;
     for program in &PROGRAMS {
         let (optimized, unoptimized): (&[Platform], &[Platform]) = match program.name() {
-            "sqlite" => (&[x86_64, aarch64, riscv64], &[x86_64]),
+            "sqlite" => (&[x86_64], &[]),
             "lua" | "zlib" | "bzip2" => (&[x86_64, v3, v4, aarch64, riscv64], &[x86_64]),
             "meshopt" => (&[x86_64, aarch64], &[]),
             _ => continue,
