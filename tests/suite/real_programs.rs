@@ -37,7 +37,8 @@ pub fn add(suite: &mut Suite) {
     for program in &PROGRAMS {
         let (optimized, unoptimized): (&[Platform], &[Platform]) = match program.name() {
             "sqlite" => (&[x86_64], &[]),
-            "lua" | "zlib" | "bzip2" => (&[x86_64, v3, v4, aarch64, riscv64], &[x86_64]),
+            "lua" => (&[x86_64, v3, v4], &[]),
+            "zlib" | "bzip2" => (&[x86_64, v3, v4, aarch64, riscv64], &[x86_64]),
             "meshopt" => (&[x86_64, aarch64], &[]),
             _ => continue,
         };

@@ -12,7 +12,6 @@ use crate::{Scratch, Suite, phases};
 
 fn proofs(_: &Scratch) -> Outcome {
     let report = MEANINGS.verify(&Settings { is_quick: true, only: None }).map_err(|cause| cause.to_string())?;
-    println!("{report}");
     assert!(report.wrong().next().is_none() && report.proved() * 10 >= report.0.len() * 9, "{report}");
     Ok(())
 }

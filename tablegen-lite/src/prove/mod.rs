@@ -24,7 +24,6 @@ const SMALL_BITS: u32 = 8;
 #[derive(Default)]
 pub struct Settings {
     /// Takes the widths of registers and a few others, instead of every width up to 64 and some beyond.
-    /// The solver also gives up sooner.
     pub is_quick: bool,
     /// Takes only the rules whose name or place holds this.
     pub only: Option<String>,
@@ -172,10 +171,7 @@ impl Description {
                 .take_while(|&number| number < rules.len());
             numbers
                 .map(|number| {
-                    Ok((
-                        number,
-                        judge(&self.model, rules[number].1, settings.is_quick, &mut Solver::start(settings.is_quick)?)?,
-                    ))
+                    Ok((number, judge(&self.model, rules[number].1, settings.is_quick, &mut Solver::start()?)?))
                 })
                 .collect()
         };

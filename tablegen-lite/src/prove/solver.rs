@@ -9,7 +9,6 @@ use crate::meaning::term::{Form, Operation, Term};
 
 /// z3's own count of its work, so that the outcome does not depend on the machine.
 const EFFORT: u32 = 40_000_000;
-const QUICK_EFFORT: u32 = 12_000_000;
 const FIRST_EFFORT: u32 = 1_500_000;
 /// An amount that is further than this from its unknown is not settled by a few of its values.
 const MAX_AMOUNT_DEPTH: usize = 8;
@@ -116,7 +115,6 @@ fn shift_amount<'t>(term: &'t Term, seen: &mut HashSet<*const Form>) -> Option<(
 }
 
 pub struct Solver {
-    effort: u32,
     process: Child,
     input: ChildStdin,
     output: BufReader<ChildStdout>,
@@ -124,16 +122,10 @@ pub struct Solver {
 }
 
 impl Solver {
-    pub fn start(is_quick: bool) -> io::Result<Self> {
+    pub fn start() -> io::Result<Self> {
         let mut process = Command::new("z3").arg("-in").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let (input, output) = process.stdin.take().zip(process.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-        Ok(Self {
-            effort: if is_quick { QUICK_EFFORT } else { EFFORT },
-            process,
-            input,
-            output: BufReader::new(output),
-            answers: HashMap::new(),
-        })
+        Ok(Self { process, input, output: BufReader::new(output), answers: HashMap::new() })
     }
 
     fn ask(&mut self, commands: &str) -> io::Result<String> {
@@ -149,9 +141,7 @@ impl Solver {
 
     /// Whether some values of its unknowns make `goal` true.
     pub fn satisfy(&mut self, goal: &Term) -> io::Result<Answer> {
-        let Some((amount, width)) = shift_amount(goal, &mut HashSet::new()) else {
-            return self.decide(goal, self.effort);
-        };
+        let Some((amount, width)) = shift_amount(goal, &mut HashSet::new()) else { return self.decide(goal, EFFORT) };
         if let answer @ (Answer::Impossible | Answer::Possible(_)) = self.decide(goal, FIRST_EFFORT)? {
             return Ok(answer);
         }
@@ -161,7 +151,7 @@ impl Solver {
         for case in cases.chain([amount.with_number(Operation::Ult, width.into()).inverted()]) {
             match self.decide_given(&case, goal, EFFORT / 8)? {
                 Answer::Impossible => {}
-                Answer::Unknown => return self.decide(goal, self.effort),
+                Answer::Unknown => return self.decide(goal, EFFORT),
                 other => return Ok(other),
             }
         }
