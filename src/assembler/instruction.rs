@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 use super::source::{find_outside, first_word};
 use super::{Assembler, Cursor, Dialect};
 use crate::error::{Error, Result};
-use crate::isa::{Description, InstInfo, Piece, Reg};
+use crate::isa::{Description, InstInfo, Piece, Reg, Syntax};
 use crate::machine::{Anchor, Inst};
 use crate::module::{Binding, Chunk};
 
@@ -13,14 +13,13 @@ use crate::module::{Binding, Chunk};
 const MAX_ALIAS_DEPTH: u32 = 3;
 
 /// One thing that a mnemonic may mean.
-#[derive(Clone, Copy)]
 enum Meaning {
     /// An instruction, any condition that the mnemonic spells, and the syntax that follows the mnemonic.
     Row {
         opcode: u16,
         cond: u8,
         text: &'static str,
-        pieces: &'static [Piece],
+        pieces: Syntax,
     },
     Alias {
         operands: &'static str,
@@ -42,9 +41,10 @@ impl Mnemonics {
             let names = info.names.iter().zip(0..);
             index.registers.extend(names.map(|(&name, spelling)| (name, (Reg::physical(number), spelling))));
         }
-        for (opcode, info) in (0..).zip(dialect.description.instructions).skip(Inst::FIRST_TARGET_OPCODE.into()) {
-            if !info.syntax.iter().any(|piece| matches!(piece, Piece::Text(text) if text.contains(';'))) {
-                index.add_row(String::new(), opcode, 0, info.syntax);
+        for opcode in Inst::FIRST_TARGET_OPCODE..dialect.description.instructions.len() as u16 {
+            let syntax = dialect.description.syntax.of(opcode);
+            if syntax.clone().statements() == 1 {
+                index.add_row(String::new(), opcode, 0, syntax);
             }
         }
         for &(written, statements) in dialect.description.aliases {
@@ -55,14 +55,15 @@ impl Mnemonics {
     }
 
     /// `mnemonic` is what the pieces before `pieces` spell.
-    fn add_row(&mut self, mut mnemonic: String, opcode: u16, cond: u8, pieces: &'static [Piece]) {
-        let (text, pieces) = match pieces {
-            [Piece::Condition(names), rest @ ..] => {
+    fn add_row(&mut self, mut mnemonic: String, opcode: u16, cond: u8, pieces: Syntax) {
+        let mut rest = pieces.clone();
+        let (text, pieces) = match rest.next() {
+            Some(Piece::Condition(names)) => {
                 return (0..)
-                    .zip(*names)
-                    .for_each(|(cond, name)| self.add_row(mnemonic.clone() + name, opcode, cond, rest));
+                    .zip(names)
+                    .for_each(|(cond, name)| self.add_row(mnemonic.clone() + name, opcode, cond, rest.clone()));
             }
-            [Piece::Text(text), rest @ ..] => match text.split_once(' ') {
+            Some(Piece::Text(text)) => match text.split_once(' ') {
                 Some((end, after)) => {
                     mnemonic += end;
                     (after, rest)
@@ -155,8 +156,8 @@ impl Assembler<'_> {
 
     fn read_as(&self, mnemonic: &str, operands: Operands<'_>, depth: u32) -> Option<Vec<Item>> {
         self.scope.mnemonics.meanings.get(mnemonic)?.iter().find_map(|meaning| match *meaning {
-            Meaning::Row { opcode, cond, text, pieces } => {
-                self.match_row(Inst { cond, ..Inst::new(opcode) }, text, pieces, operands)
+            Meaning::Row { opcode, cond, text, ref pieces } => {
+                self.match_row(Inst { cond, ..Inst::new(opcode) }, text, pieces.clone(), operands)
             }
             Meaning::Alias { operands: pattern, statements } if depth < MAX_ALIAS_DEPTH => {
                 let holes = fill_holes(pattern, operands.0)?;
@@ -169,7 +170,7 @@ impl Assembler<'_> {
         })
     }
 
-    fn match_row(&self, mut inst: Inst, text: &str, pieces: &[Piece], operands: Operands<'_>) -> Option<Vec<Item>> {
+    fn match_row(&self, mut inst: Inst, text: &str, pieces: Syntax, operands: Operands<'_>) -> Option<Vec<Item>> {
         let (scope, description) = (&self.scope, self.scope.dialect.description);
         let (info, mut cursor, mut prefix) =
             (&description.instructions[usize::from(inst.opcode)], Cursor::new(operands.0), None);
@@ -177,7 +178,7 @@ impl Assembler<'_> {
             return None;
         }
         for piece in pieces {
-            match *piece {
+            match piece {
                 Piece::Text(text) => cursor.eat_loosely(text).then_some(())?,
                 Piece::Register { slot, spelling } => {
                     let ((reg, written), slot) = (cursor.register(scope)?, usize::from(slot));

@@ -5,6 +5,20 @@
 
 use super::{Block, BlockData, SelectionDAG};
 
+/// One step of a depth-first search.
+enum Step {
+    Enter(Block),
+    Leave(Block),
+}
+
+/// The nearest block that dominates both. All are positions.
+fn common_dominator(dominators: &[u32], mut a: u32, mut b: u32) -> u32 {
+    while a != b {
+        (a, b) = (a.min(b), dominators[a.max(b) as usize]);
+    }
+    a
+}
+
 impl BlockData {
     /// False of every pair until control flow is analyzed.
     #[inline]
@@ -42,20 +56,21 @@ impl SelectionDAG {
     }
 
     fn order_blocks(&mut self) {
-        // Taking the last successor first puts the first one earliest in reverse postorder.
-        let mut path = vec![(Block::ENTRY, self[Block::ENTRY].successors.len())];
-        self[Block::ENTRY].position = 0;
-        while let Some((block, remaining)) = path.last_mut() {
-            if *remaining == 0 {
-                self.block_order.push(*block);
-                path.pop();
-                continue;
-            }
-            *remaining -= 1;
-            let target = self[*block].successors[*remaining].target;
-            if !self[target].is_reachable() {
-                self[target].position = 0;
-                path.push((target, self[target].successors.len()));
+        // What is pushed last is taken first, and so comes latest in reverse postorder.
+        let mut work = Vec::with_capacity(self.blocks.len() + 1);
+        work.push(Step::Enter(Block::ENTRY));
+        while let Some(step) = work.pop() {
+            match step {
+                Step::Leave(block) => self.block_order.push(block),
+                Step::Enter(block) if self[block].is_reachable() => {}
+                Step::Enter(block) => {
+                    self[block].position = 0;
+                    work.push(Step::Leave(block));
+                    work.extend(self.targets(block).map(Step::Enter));
+                    if !self[block].is_case_test && self.targets(block).any(|target| self[target].is_case_test) {
+                        work.extend(self.cases_of(block).into_iter().map(Step::Enter));
+                    }
+                }
             }
         }
         self.block_order.reverse();
@@ -64,21 +79,27 @@ impl SelectionDAG {
         }
     }
 
-    /// The nearest block that dominates both.
-    fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
-        while a != b {
-            if self[a].position > self[b].position {
-                a = self[a].dominator;
-            } else {
-                b = self[b].dominator;
+    fn targets(&self, block: Block) -> impl Iterator<Item = Block> + '_ {
+        self[block].successors.iter().map(|edge| edge.target)
+    }
+
+    /// Where the tree of tests under `switch` leads, in the order in which those blocks were built. Taking them in the
+    /// order of their values instead would have every phase jump about in memory.
+    fn cases_of(&self, switch: Block) -> Vec<Block> {
+        let (mut tests, mut cases) = (vec![switch], Vec::new());
+        while let Some(test) = tests.pop() {
+            for target in self.targets(test) {
+                if self[target].is_case_test { &mut tests } else { &mut cases }.push(target);
             }
         }
-        a
+        cases.sort_by_cached_key(|&case| self.last_node(case));
+        cases
     }
 
     fn find_dominators(&mut self) {
-        self.refine_dominators(true);
-        self.number_dominator_tree();
+        let mut dominators = vec![0; self.block_order.len()];
+        self.refine_dominators(&mut dominators, true);
+        self.number_dominator_tree(&dominators);
         // Forward edges alone settle it if every other edge leads to a dominator of its source.
         let is_reducible_at = |&block: &Block| {
             self[block]
@@ -87,43 +108,36 @@ impl SelectionDAG {
                 .all(|&other| self[other].position < self[block].position || self.dominates(block, other))
         };
         if !self.block_order.iter().all(is_reducible_at) {
-            while self.refine_dominators(false) {}
-            self.number_dominator_tree();
+            while self.refine_dominators(&mut dominators, false) {}
+            self.number_dominator_tree(&dominators);
         }
     }
 
     /// Returns whether any block's dominator changed.
-    fn refine_dominators(&mut self, by_forward_edges: bool) -> bool {
+    fn refine_dominators(&self, dominators: &mut [u32], by_forward_edges: bool) -> bool {
         let mut has_changed = false;
-        for position in 1..self.block_order.len() {
-            let block = self.block_order[position];
+        for (position, &block) in self.block_order.iter().enumerate().skip(1) {
             // Latest first, so that a long chain of predecessors is climbed only once.
-            let predecessors = self[block]
-                .predecessors
-                .iter()
-                .rev()
-                .copied()
-                .filter(|&other| !by_forward_edges || self[other].position < position as u32);
-            let found = predecessors.reduce(|a, b| self.common_dominator(a, b)).unwrap_or(Block::ENTRY);
-            has_changed |= std::mem::replace(&mut self[block].dominator, found) != found;
+            let predecessors = self[block].predecessors.iter().rev().map(|&other| self[other].position);
+            let considered = predecessors.filter(|&other| !by_forward_edges || other < position as u32);
+            let found = considered.reduce(|a, b| common_dominator(dominators, a, b)).unwrap_or(0);
+            has_changed |= std::mem::replace(&mut dominators[position], found) != found;
         }
         has_changed
     }
 
-    fn number_dominator_tree(&mut self) {
-        let mut sizes = vec![1; self.block_order.len()];
-        for (position, &block) in self.block_order.iter().enumerate().skip(1).rev() {
-            sizes[self[self[block].dominator].position as usize] += sizes[position];
+    fn number_dominator_tree(&mut self, dominators: &[u32]) {
+        let mut sizes = vec![1; dominators.len()];
+        for (position, &parent) in dominators.iter().enumerate().skip(1).rev() {
+            sizes[parent as usize] += sizes[position];
         }
         self[Block::ENTRY].dominated = (1, 1 + sizes[0]);
         // From here on, an entry of `sizes` that has been passed holds the number of the block's next child.
         sizes[0] = 2;
-        for position in 1..self.block_order.len() {
-            let block = self.block_order[position];
-            let parent = self[self[block].dominator].position as usize;
-            let first = sizes[parent];
+        for (position, parent) in dominators.iter().map(|&parent| parent as usize).enumerate().skip(1) {
+            let (block, first) = (&mut self.blocks[self.block_order[position]], sizes[parent]);
             sizes[parent] += sizes[position];
-            self[block].dominated = (first, first + sizes[position]);
+            (block.dominator, block.dominated) = (self.block_order[parent], (first, first + sizes[position]));
             sizes[position] = first + 1;
         }
     }

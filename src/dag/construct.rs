@@ -56,6 +56,12 @@ impl SelectionDAG {
         self.blocks.push(BlockData::new(entry))
     }
 
+    /// Readies CSE for about so many nodes. Growing its table later would fetch each of them again.
+    #[cfg(feature = "llvm")]
+    pub(crate) fn expect_nodes(&mut self, count: usize) {
+        self.unique.reserve(count, |&other| hash(&self.nodes[other]));
+    }
+
     pub(crate) fn add_slot(&mut self, size: u64, align: u32) -> FrameSlot {
         self.slots.push(SlotData { size, align, is_scratch: false })
     }

@@ -134,7 +134,7 @@ impl Pipeline {
                     regalloc::check(&self.machine, description, allocation)?;
                     self.statistics.lap(Phase::Inspect);
                 }
-                self.used_registers = self.allocator.rewrite(&mut self.machine, description);
+                self.used_registers = self.allocator.rewrite(&mut self.machine, description, &mut self.layout.code);
                 Phase::Allocate
             }
             Stage::LaidOut => {

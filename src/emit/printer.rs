@@ -127,8 +127,8 @@ impl<'a> Printer<'a> {
     }
 
     pub fn instruction(&mut self, inst: &Inst) -> &mut Self {
-        for piece in self.context.description.instructions[usize::from(inst.opcode)].syntax {
-            match *piece {
+        for piece in self.context.description.syntax.of(inst.opcode) {
+            match piece {
                 Piece::Text(text) => _ = self.str(text),
                 Piece::Register { slot, spelling } => _ = self.register(inst.regs[usize::from(slot)], spelling),
                 Piece::Address => (self.context.format.print_address)(self, inst.address()),

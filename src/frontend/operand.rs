@@ -160,12 +160,17 @@ impl FunctionBuilder<'_> {
     /// A number, or any other operand, as a value of type `ty`.
     pub fn constant(&mut self, ty: ValueType, number: impl Into<Operand>) -> Result<Value> {
         check_type("constant", ty)?;
-        self.typed("constant", number, ty).map(|node| self.value(node))
+        self.value_for("constant", number, ty)
+    }
+
+    /// An operand of `operation`, which any error names, as a value of type `ty`.
+    pub(crate) fn value_for(&mut self, operation: &str, operand: impl Into<Operand>, ty: ValueType) -> Result<Value> {
+        self.typed(operation, operand, ty).map(|node| self.value(node))
     }
 
     /// The address of a function or of data. For a thread-local variable, that of the running thread's copy.
     pub fn address(&mut self, symbol: Symbol) -> Result<Value> {
-        self.typed("address", symbol, ValueType::POINTER).map(|node| self.value(node))
+        self.value_for("address", symbol, ValueType::POINTER)
     }
 
     /// A new variable, which is set to `initial` here. On a path that does not come this way it starts as zero.

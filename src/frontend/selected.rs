@@ -182,7 +182,7 @@ impl Translator<'_> {
     fn instruction(&self, inst: &Inst) -> Instruction {
         let description = self.0.context.description;
         let info = &description.instructions[usize::from(inst.opcode)];
-        let operand = |piece: &Piece| match *piece {
+        let operand = |piece: Piece| match piece {
             Piece::Text(_) | Piece::Label => None,
             Piece::Register { slot, .. } => self.register(inst.regs[usize::from(slot)]).map(MachineOperand::Register),
             Piece::Address => Some(self.address(inst.address())),
@@ -200,7 +200,7 @@ impl Translator<'_> {
         Instruction {
             opcode: inst.opcode,
             text: self.0.instruction_text(inst),
-            operands: info.syntax.iter().filter_map(operand).collect(),
+            operands: description.syntax.of(inst.opcode).filter_map(operand).collect(),
             result: self.register(inst.regs[0]),
             sources: inst.regs[1..].iter().filter_map(|&reg| self.register(reg)).collect(),
             implicit_uses: names(

@@ -1,6 +1,6 @@
 //! A target's description, as static tables.
 
-use super::{InstInfo, LegalityEntry, Reg, RegSet};
+use super::{InstInfo, LegalityEntry, Reg, RegSet, SyntaxTable};
 use crate::dag::ValueType;
 use crate::error::{Error, Result, bail};
 
@@ -135,6 +135,7 @@ pub struct Description {
     pub convention: Convention,
     pub legality: &'static [LegalityEntry],
     pub instructions: &'static [InstInfo],
+    pub syntax: SyntaxTable,
     pub intrinsics: &'static [IntrinsicInfo],
     /// Assembly text with `{name}` for each operand, and the statements that it stands for.
     pub aliases: &'static [(&'static str, &'static str)],

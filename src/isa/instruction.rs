@@ -23,6 +23,51 @@ pub enum Piece {
     Condition(&'static [&'static str]),
 }
 
+/// The syntax of all instructions. Rows share their pieces by index, since every pointer in a table is
+/// relocated, and its page copied, each time the program starts.
+pub struct SyntaxTable {
+    /// No two are the same.
+    pub pieces: &'static [Piece],
+    pub indices: &'static [u16],
+    /// Where each opcode's indices start, and where the last one's end.
+    pub starts: &'static [u32],
+}
+
+impl SyntaxTable {
+    #[inline]
+    pub fn of(&self, opcode: u16) -> Syntax {
+        let [start, end] = [0, 1].map(|step| self.starts[usize::from(opcode) + step] as usize);
+        Syntax { pieces: self.pieces, indices: &self.indices[start..end] }
+    }
+}
+
+/// The pieces of one instruction that are yet to come.
+#[derive(Clone)]
+pub struct Syntax {
+    pieces: &'static [Piece],
+    indices: &'static [u16],
+}
+
+impl Syntax {
+    pub fn has_address(mut self) -> bool {
+        self.any(|piece| matches!(piece, Piece::Address))
+    }
+
+    /// How many real instructions it stands for. A semicolon separates them.
+    pub fn statements(self) -> usize {
+        1 + self.map(|piece| if let Piece::Text(text) = piece { text.matches(';').count() } else { 0 }).sum::<usize>()
+    }
+}
+
+impl Iterator for Syntax {
+    type Item = Piece;
+
+    #[inline]
+    fn next(&mut self) -> Option<Piece> {
+        self.indices.split_off_first().map(|&index| self.pieces[usize::from(index)])
+    }
+}
+
 pub struct InstInfo {
     pub flags: u16,
     pub fixed_uses: RegSet,
@@ -36,7 +81,6 @@ pub struct InstInfo {
     pub memory_bytes: u8,
     /// The source that the next opcode takes from memory instead.
     pub foldable_slot: Option<u8>,
-    pub syntax: &'static [Piece],
 }
 
 impl InstInfo {
@@ -61,22 +105,13 @@ impl InstInfo {
     /// Its immediate is a set of registers that it reads.
     pub const PASSES: u16 = 1 << 11;
 
-    pub const COPY: Self = Self::pseudo(
-        0,
-        &[
-            Piece::Text("copy "),
-            Piece::Register { slot: 1, spelling: u8::MAX },
-            Piece::Text(", "),
-            Piece::Register { slot: 0, spelling: u8::MAX },
-        ],
-    );
-    pub const MARKER: Self = Self::pseudo(Self::EFFECT, &[]);
-    pub const UNREACHABLE: Self = Self::pseudo(Self::TERMINATOR, &[]);
+    pub const COPY: Self = Self::pseudo(0);
+    pub const MARKER: Self = Self::pseudo(Self::EFFECT);
+    pub const UNREACHABLE: Self = Self::pseudo(Self::TERMINATOR);
+    pub const ASSEMBLY: Self = Self::pseudo(Self::EFFECT | Self::SETS_FLAGS | Self::PASSES);
+    pub const DATA: Self = Self::pseudo(Self::EFFECT);
 
-    pub const ASSEMBLY: Self = Self::pseudo(Self::EFFECT | Self::SETS_FLAGS | Self::PASSES, &[Piece::Text("assembly")]);
-    pub const DATA: Self = Self::pseudo(Self::EFFECT, &[]);
-
-    const fn pseudo(flags: u16, syntax: &'static [Piece]) -> Self {
+    const fn pseudo(flags: u16) -> Self {
         Self {
             flags,
             fixed_uses: RegSet::EMPTY,
@@ -85,7 +120,6 @@ impl InstInfo {
             width: 0,
             memory_bytes: 0,
             foldable_slot: None,
-            syntax,
         }
     }
 

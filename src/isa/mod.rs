@@ -7,7 +7,7 @@ mod register;
 mod subtarget;
 
 pub use description::{Convention, Description, Features, IntrinsicInfo, Mover, RegClass, RegInfo};
-pub use instruction::{InstInfo, Piece};
+pub use instruction::{InstInfo, Piece, Syntax, SyntaxTable};
 pub use legality::{Action, Legality, LegalityEntry, TypeAction};
 pub use register::{Reg, RegSet};
 pub use subtarget::{RelocationModel, Subtarget};

@@ -43,6 +43,8 @@ pub struct LayoutRules {
 pub struct Layout {
     orderer: order::Orderer,
     frame: Frame,
+    /// One block's instructions, which the target has yet to append.
+    pending: Vec<Inst>,
     spare: Vec<Inst>,
     /// The result.
     pub code: Vec<Inst>,
@@ -61,7 +63,7 @@ impl Layout {
         self.frame.plan(function, description, rules.frame, used)?;
         self.orderer.arrange(function, description, optimize);
         self.code.clear();
-        self.code.extend_from_slice(&self.frame.code.prologue);
+        self.pending.extend_from_slice(&self.frame.code.prologue);
         let order = std::mem::take(&mut self.orderer.order);
         for (place, &number) in order.iter().enumerate() {
             let (block, next) = (&function.blocks[number as usize], order.get(place + 1).copied());
@@ -73,24 +75,14 @@ impl Layout {
                 && self.orderer.is_loop_top[number as usize]
                 && block.frequency >= HOT
                 && falls_in < 0.25 * block.frequency;
-            self.code.push(Inst::marking(Marker::Label {
+            self.pending.push(Inst::marking(Marker::Label {
                 block: number,
                 align: if is_aligned { rules.loop_align } else { 1 },
             }));
             self.add_block(function, description, block, next, optimize);
+            self.append_pending(rules, !function.locations.is_empty());
         }
         self.orderer.order = order;
-        std::mem::swap(&mut self.code, &mut self.spare);
-        self.code.clear();
-        if function.locations.is_empty() {
-            self.spare.iter().for_each(|&inst| (rules.append)(&mut self.code, inst));
-        } else {
-            for inst in &self.spare {
-                let first = self.code.len();
-                (rules.append)(&mut self.code, *inst);
-                self.code.iter_mut().skip(first).for_each(|each| each.line = inst.line);
-            }
-        }
         if annotate::is_needed(function) {
             std::mem::swap(&mut self.code, &mut self.spare);
             self.code.clear();
@@ -123,6 +115,17 @@ impl Layout {
         Ok(())
     }
 
+    fn append_pending(&mut self, rules: &LayoutRules, has_lines: bool) {
+        for inst in &self.pending {
+            let first = self.code.len();
+            (rules.append)(&mut self.code, *inst);
+            if has_lines {
+                self.code.iter_mut().skip(first).for_each(|each| each.line = inst.line);
+            }
+        }
+        self.pending.clear();
+    }
+
     fn add_block(
         &mut self,
         function: &MachineFunction,
@@ -132,19 +135,19 @@ impl Layout {
         optimize: bool,
     ) {
         let Some((terminator, body)) = function.insts[block.range()].split_last() else { return };
-        self.code.extend(
+        self.pending.extend(
             body.iter().filter(|inst| inst.opcode != Inst::DELETED.opcode).map(|inst| self.frame.resolve(*inst)),
         );
         let target = match *block.successors.as_slice() {
             [normal, pad] if let Some(action) = block.action => {
                 let site = Inst::marking(Marker::Site(Site { pad: pad.block, action }));
-                self.code.extend([site, self.frame.resolve(*terminator)]);
+                self.pending.extend([site, self.frame.resolve(*terminator)]);
                 normal.block
             }
             [yes, no] if block.indirect.is_none() && yes.block != no.block => {
                 let is_inverted = Some(yes.block) == next || Some(no.block) != next && no.frequency > yes.frequency;
                 let (taken, other) = if is_inverted { (no, yes) } else { (yes, no) };
-                self.code
+                self.pending
                     .push(Inst { cond: terminator.cond ^ u8::from(is_inverted), ..terminator.leading_to(taken.block) });
                 other.block
             }
@@ -166,7 +169,7 @@ impl Layout {
         {
             self.add_block(function, description, successor, next, optimize);
         } else {
-            self.code.push(Inst { line: terminator.line, ..Inst::new(description.jump).leading_to(target) });
+            self.pending.push(Inst { line: terminator.line, ..Inst::new(description.jump).leading_to(target) });
         }
     }
 
@@ -176,9 +179,9 @@ impl Layout {
         let epilogue = if leaves { self.frame.code.epilogue.as_slice() } else { &[] };
         let unwinding =
             |change: Unwind| (is_followed && !epilogue.is_empty()).then(|| Inst::marking(Marker::Unwind(change)));
-        self.code.extend(unwinding(Unwind::Remember));
-        self.code.extend(epilogue.iter().map(|&inst| Inst { line: terminator.line, ..inst }));
-        self.code.extend((terminator.opcode != Inst::UNREACHABLE).then(|| self.frame.resolve(*terminator)));
-        self.code.extend(unwinding(Unwind::Restore));
+        self.pending.extend(unwinding(Unwind::Remember));
+        self.pending.extend(epilogue.iter().map(|&inst| Inst { line: terminator.line, ..inst }));
+        self.pending.extend((terminator.opcode != Inst::UNREACHABLE).then(|| self.frame.resolve(*terminator)));
+        self.pending.extend(unwinding(Unwind::Restore));
     }
 }

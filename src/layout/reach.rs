@@ -4,7 +4,7 @@
 //! This works on bounds, before any encoding, so that objects and assembly text get the same code. A
 //! first look takes every branch at its longest; only if some branch then fails is anything changed.
 
-use crate::isa::{Description, InstInfo, Piece};
+use crate::isa::{Description, InstInfo};
 use crate::machine::{Inst, MachineBlock, MachineFunction, Marker};
 
 /// Of one real instruction.
@@ -19,13 +19,9 @@ pub struct Reach {
     pub far_jump: Option<u16>,
 }
 
-/// An instruction's syntax has a semicolon between each two real instructions.
-fn max_bytes(info: &InstInfo) -> u32 {
-    let separators = info
-        .syntax
-        .iter()
-        .map(|piece| if let Piece::Text(text) = piece { text.matches(';').count() as u32 } else { 0 });
-    MAX_BYTES * (1 + u32::from(info.is(InstInfo::CALL | InstInfo::LEAVES)) + separators.sum::<u32>())
+fn max_bytes(description: &Description, opcode: u16) -> u32 {
+    let is_call = description.instructions[usize::from(opcode)].is(InstInfo::CALL | InstInfo::LEAVES);
+    MAX_BYTES * (u32::from(is_call) + description.syntax.of(opcode).statements() as u32)
 }
 
 impl Reach {
@@ -39,7 +35,7 @@ impl Reach {
         let (jump, far_jump) = (Inst::new(description.jump), Inst::new(self.far_jump.unwrap_or(description.jump)));
         let size = |inst: &Inst| match inst.opcode {
             Inst::DATA => function.data[inst.displacement as usize].size() as u32,
-            opcode => max_bytes(&description.instructions[usize::from(opcode)]),
+            opcode => max_bytes(description, opcode),
         };
         // Only what has an effect stands for more than three instructions, so a short function needs no closer look.
         let rough_size = |inst: &Inst| match inst.marker() {
@@ -71,6 +67,7 @@ impl Reach {
             };
         }
         spare.clear();
+        spare.reserve(code.len() + code.len() / 2);
         for (&inst, offset) in code.iter().zip(offsets) {
             let reaches =
                 |branch: &Inst, block: u32| offset.abs_diff(labels[block as usize]) + slack < (self.distance)(branch);

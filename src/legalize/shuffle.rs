@@ -42,10 +42,16 @@ fn operands_for(sources: &[Source], expected: impl Fn(u64, u64) -> (u64, Option<
     Some([operands[0].or(operands[1])?, operands[1].or(operands[0])?])
 }
 
-/// The vector and the distance, if all lanes move down that far from one vector.
+/// The vector and the distance, if all lanes move down that far from one vector. Up is negative.
+fn signed_slide(sources: &[Source]) -> Option<(SDValue, i64)> {
+    let distance = defined(sources).next().map(|(place, _, lane)| lane as i64 - place as i64)?;
+    operands_for(sources, |place, _| (0, Some(place.wrapping_add_signed(distance))))
+        .map(|[vector, _]| (vector, distance))
+}
+
+/// The same, if they do not move up.
 fn slide(sources: &[Source]) -> Option<(SDValue, u64)> {
-    let distance = defined(sources).next().and_then(|(place, _, lane)| lane.checked_sub(place))?;
-    operands_for(sources, |place, _| (0, Some(place + distance))).map(|[vector, _]| (vector, distance))
+    signed_slide(sources).and_then(|(vector, distance)| Some((vector, distance.try_into().ok()?)))
 }
 
 impl Legalizer<'_> {
@@ -206,15 +212,11 @@ impl Legalizer<'_> {
                 .fold(0, |order, source| order * ty.lanes() + source.map_or(0, |(_, lane)| lane as u32));
             return Some(self.dag.node_with(Opcode::PickHalves, ty, &operands, order));
         }
-        if let Some((vector, distance)) = slide(sources).filter(|_| legality.is_legal(Opcode::SlideDown, ty)) {
-            return Some(self.dag.node_with(Opcode::SlideDown, ty, &[vector], distance as u32));
-        }
-        let rise = defined(sources).next().and_then(|(place, _, lane)| place.checked_sub(lane));
-        let risen = |by: u64| operands_for(sources, |place, _| (0, Some(place.wrapping_sub(by))));
-        if let Some((distance, [vector, _])) =
-            rise.filter(|_| legality.is_legal(Opcode::SlideUp, ty)).and_then(|by| Some((by, risen(by)?)))
-        {
-            return Some(self.dag.node_with(Opcode::SlideUp, ty, &[vector], distance as u32));
+        if let Some((vector, distance)) = signed_slide(sources) {
+            let opcode = if distance < 0 { Opcode::SlideUp } else { Opcode::SlideDown };
+            if legality.is_legal(opcode, ty) {
+                return Some(self.dag.node_with(opcode, ty, &[vector], distance.unsigned_abs() as u32));
+            }
         }
         let fixed: [(Opcode, Pattern); 8] = [
             (Opcode::InterleaveLow, |place, _| (place % 2, Some(place / 2))),

@@ -176,9 +176,7 @@ pub fn reduce(
         return f.region("reduce", |f| body(f, &[])).and_then(|()| wait.build(f));
     }
     let layout = CType::structure(&reductions.iter().map(Reduction::ty).collect::<Vec<_>>());
-    let fields = |f: &mut FunctionBuilder<'_>, start: Value| -> Result<Vec<Value>> {
-        layout.offsets().iter().map(|&offset| f.offset(start, offset)).collect()
-    };
+    let fields = |f: &mut FunctionBuilder<'_>, start: Value| runtime::fields(f, &layout, start);
     let merge_all = |f: &mut FunctionBuilder<'_>, targets: &[Value], sources: &[Value], is_atomic: bool| {
         let merge = if is_atomic { Reduction::merge_atomically } else { Reduction::merge };
         (0..reductions.len()).try_for_each(|index| merge(&reductions[index], f, targets[index], sources[index]))

@@ -118,7 +118,7 @@ pub fn word(f: &mut FunctionBuilder<'_>, number: impl Into<Operand>) -> Result<V
 
 /// The operand of the clause `name`, which must be a `ty`.
 pub fn clause(f: &mut FunctionBuilder<'_>, name: &str, operand: Operand, ty: ValueType) -> Result<Value> {
-    f.constant(ty, operand).map_err(|error| Error::new(error.to_string().replace("`constant`", &format!("`{name}`"))))
+    f.value_for(name, operand, ty)
 }
 
 /// The operand of a clause that takes a signed integer of any width, as a `ty`.
@@ -128,6 +128,11 @@ pub fn integer_clause(f: &mut FunctionBuilder<'_>, name: &str, operand: Operand,
         Some(_) => f.trunc(operand, ty),
         None => clause(f, name, operand, ty),
     }
+}
+
+/// The address of each field of a struct that lies at `start`.
+pub fn fields(f: &mut FunctionBuilder<'_>, layout: &CType, start: Value) -> Result<Vec<Value>> {
+    layout.offsets().iter().map(|&offset| f.offset(start, offset)).collect()
 }
 
 /// The address of a struct on the stack that has these fields.

@@ -1,6 +1,6 @@
 //! The `private` and `firstprivate` clauses: copies of memory, which lie one after another as the fields of a struct.
 
-use super::runtime::clause;
+use super::runtime::{self, clause};
 use crate::{CType, FunctionBuilder, Operand, Result, Value, ValueType};
 
 #[derive(Clone, Debug, Default)]
@@ -43,7 +43,7 @@ impl Copies {
 
     /// Those of the copies that lie at `start`.
     pub fn addresses(&self, f: &mut FunctionBuilder<'_>, start: Value) -> Result<Vec<Value>> {
-        CType::structure(&self.types).offsets().iter().map(|&offset| f.offset(start, offset)).collect()
+        runtime::fields(f, &CType::structure(&self.types), start)
     }
 
     /// Fills those that are firstprivate.

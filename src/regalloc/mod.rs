@@ -60,7 +60,6 @@ pub struct Allocator {
     queue: Vec<(u32, u32)>,
     edges: edges::EdgeResolver,
     allocation: Allocation,
-    spare_insts: Vec<Inst>,
 }
 
 impl Allocator {
@@ -82,9 +81,10 @@ impl Allocator {
         &self.allocation
     }
 
-    /// Applies the last allocation to its function, and returns the registers that it uses.
-    pub fn rewrite(&mut self, function: &mut MachineFunction, description: &Description) -> RegSet {
-        rewrite::rewrite(function, description, &self.allocation, &mut self.spare_insts);
+    /// Applies the last allocation to its function, and returns the registers that it uses. The function takes the
+    /// memory of `spare`, and leaves its own there.
+    pub fn rewrite(&self, function: &mut MachineFunction, description: &Description, spare: &mut Vec<Inst>) -> RegSet {
+        rewrite::rewrite(function, description, &self.allocation, spare);
         function.statements.iter().fold(self.allocation.used | function.clobbered, |all, each| all | each.writes)
     }
 }

@@ -73,6 +73,7 @@ pub fn rewrite(
     spare: &mut Vec<Inst>,
 ) {
     spare.clear();
+    spare.reserve(function.insts.len() + allocation.edits.len());
     let mut blocks = std::mem::take(&mut function.blocks);
     let mut writer = Writer { description, features: function.features, recipes: &function.recipes, out: spare };
     let mut edits = allocation.edits.iter().peekable();

@@ -33,6 +33,8 @@ impl Selector<'_> {
         self.memory.last_leaf = None;
         self.memory.pool.clear();
 
+        self.out.blocks.reserve(dag.blocks().len());
+        self.out.insts.reserve(dag.node_bound());
         let mut epoch = 0;
         let mut is_table_used = vec![false; dag.jump_tables.len()];
         for &block in dag.blocks() {

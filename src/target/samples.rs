@@ -60,8 +60,8 @@ impl Target {
         if info.is(InstInfo::TIED) {
             inst.regs[1] = inst.regs[0];
         }
-        for piece in info.syntax {
-            match *piece {
+        for piece in self.description.syntax.of(opcode) {
+            match piece {
                 Piece::Immediate { min, max, is_second: false } => {
                     inst.imm = NUMBERS[round % NUMBERS.len()].clamp(min, max)
                 }

@@ -5,6 +5,7 @@
 mod arguments;
 mod cc;
 mod files;
+mod heap;
 mod reports;
 mod run;
 
@@ -16,12 +17,9 @@ use std::process::ExitCode;
 use arguments::{Command, Request};
 use seldag::{Dump, Dumps, Options};
 
-/// It takes memory from the kernel in large pages, which saves a twentieth of the time.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn compile(request: Request) -> Result<(), String> {
     let text = files::read(&request.input)?;
+    heap::prepare_for(text.len());
     let name = files::name(&request.input);
     let write_graph = |dump: &Dump<'_>| {
         request.dot.iter().try_for_each(|directory| std::fs::write(directory.join(dump.file_name()), dump.dot()))

@@ -91,7 +91,11 @@ impl Forwarder {
         };
         let mut inherited = dag[block].predecessors.iter().map(at_exit);
         self.known.facts.extend_from_slice(inherited.next().unwrap_or_default());
-        inherited.for_each(|facts| self.known.facts.retain(|fact| facts.contains(fact)));
+        while !self.known.facts.is_empty()
+            && let Some(facts) = inherited.next()
+        {
+            self.known.facts.retain(|fact| facts.contains(fact));
+        }
     }
 }
 

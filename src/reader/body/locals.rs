@@ -1,6 +1,6 @@
 //! What each `%name` of a function stands for. Numbered names, which are nearly all, index a vector.
 
-use hashbrown::HashMap;
+use indexmap::IndexMap;
 
 use super::Value;
 use crate::builder::Builder;
@@ -26,12 +26,15 @@ enum Local {
 #[derive(Default)]
 pub struct Locals<'a> {
     numbered: Vec<Local>,
-    others: HashMap<Name<'a>, Local>,
+    /// Its entries lie in the order of their first mention, so that a long function stays in the cache.
+    others: IndexMap<Name<'a>, Local, hashbrown::DefaultHashBuilder>,
     /// Whether `others` has a number, which must then be looked for there first.
     has_far_numbers: bool,
     next_number: u32,
     /// Names that were used before their definitions, and where.
     awaited: Vec<(Name<'a>, usize)>,
+    /// How many of those are still not defined.
+    undefined: usize,
     /// The scalars of aggregates.
     pub fields: Vec<SDValue>,
 }
@@ -40,12 +43,12 @@ impl<'a> Locals<'a> {
     pub fn clear(&mut self) {
         self.numbered.clear();
         if self.others.capacity() > 1024.max(8 * self.others.len()) {
-            self.others = HashMap::new();
+            self.others = IndexMap::default();
         }
         self.others.clear();
         self.awaited.clear();
         self.fields.clear();
-        (self.has_far_numbers, self.next_number) = (false, 0);
+        (self.has_far_numbers, self.next_number, self.undefined) = (false, 0, 0);
     }
 
     #[inline(always)]
@@ -116,6 +119,7 @@ impl<'a> Locals<'a> {
         match std::mem::replace(self.entry(name), Local::Value(value)) {
             Local::Unknown => Ok(()),
             Local::AwaitedValue(awaited) => {
+                self.undefined -= 1;
                 let (placeholders, scalars) = (self.scalars(&awaited), self.scalars(&value));
                 if !placeholders
                     .iter()
@@ -163,12 +167,18 @@ impl<'a> Locals<'a> {
             (Local::Unknown, _) => {
                 let value = self.pack(ty, types.leaves(ty)?.iter().map(|&(leaf, _)| builder.placeholder(leaf)));
                 *self.entry(name) = Local::AwaitedValue(value);
-                self.awaited.push((name.clone(), offset));
+                self.expect(name, offset);
                 Ok(value)
             }
             (Local::Block(_) | Local::AwaitedBlock(_), _) => bail!("`%{name}` is a block, not a value"),
             _ => bail!("`%{name}` has another type"),
         }
+    }
+
+    #[inline]
+    fn expect(&mut self, name: &Name<'a>, offset: usize) {
+        self.awaited.push((name.clone(), offset));
+        self.undefined += 1;
     }
 
     #[inline]
@@ -179,7 +189,7 @@ impl<'a> Locals<'a> {
             Local::Unknown => {
                 let block = dag.add_block();
                 *entry = Local::AwaitedBlock(block);
-                self.awaited.push((name.clone(), offset));
+                self.expect(name, offset);
                 Ok(block)
             }
             _ => bail!("`%{name}` is a value, not a block"),
@@ -189,6 +199,7 @@ impl<'a> Locals<'a> {
     #[inline]
     pub fn define_block(&mut self, name: &Name<'a>, is_entry: bool, dag: &mut SelectionDAG) -> Result<Block> {
         let entry = self.entry(name);
+        let was_awaited = matches!(entry, Local::AwaitedBlock(_));
         let block = match *entry {
             Local::Unknown if is_entry => Block::ENTRY,
             Local::Unknown => dag.add_block(),
@@ -197,6 +208,7 @@ impl<'a> Locals<'a> {
             _ => bail!("`%{name}` is defined twice"),
         };
         *entry = Local::Block(block);
+        self.undefined -= usize::from(was_awaited);
         Ok(block)
     }
 
@@ -210,13 +222,12 @@ impl<'a> Locals<'a> {
     }
 
     pub fn check_all_defined(&mut self) -> Result<()> {
-        let awaited = std::mem::take(&mut self.awaited);
-        if let Some((name, offset)) =
-            awaited.iter().find(|(name, _)| matches!(self.entry(name), Local::AwaitedValue(_) | Local::AwaitedBlock(_)))
-        {
-            return Err(Error::new(format!("`%{name}` is never defined")).at(*offset));
+        if self.undefined == 0 {
+            return Ok(());
         }
-        self.awaited = awaited;
-        Ok(())
+        let mut awaited = std::mem::take(&mut self.awaited).into_iter();
+        let missing =
+            awaited.find(|(name, _)| matches!(self.entry(name), Local::AwaitedValue(_) | Local::AwaitedBlock(_)));
+        missing.map_or(Ok(()), |(name, offset)| Err(Error::new(format!("`%{name}` is never defined")).at(offset)))
     }
 }

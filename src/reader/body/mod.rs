@@ -34,6 +34,9 @@ use crate::machine::Statement;
 use crate::module::Subprogram;
 use locals::Locals;
 
+/// Roughly how many bytes of a function's text make one node that CSE must remember.
+const TEXT_PER_SHARED_NODE: usize = 32;
+
 /// An SSA value of the text.
 #[derive(Clone, Copy)]
 enum Value {
@@ -146,6 +149,7 @@ impl<'m, 'a> BodyReader<'m, 'a> {
         (body.variadics, body.flags, body.builder.optimize) = (Some(variadics), flags, optimize);
         body.last_scope = is_described.then_some(None);
         body.builder.may_use_jump_tables = !flags.has(FunctionFlags::NO_JUMP_TABLES);
+        body.builder.dag.expect_nodes(function.body.as_ref().map_or(0, |text| text.len() / TEXT_PER_SHARED_NODE));
         body.builder.dag.frame = flags.frame_facts();
         body.builder.dag.handlers.personality =
             function.personality.map(|offset| module.symbol(&mut Lexer::new(module.text, offset))).transpose()?;

@@ -130,8 +130,9 @@ fn has_right_registers(inst: &Inst) -> bool {
         MOV_IMM_I32 | MOV_IMM_I64 => return ![SP, XZR].contains(&inst.regs[0]),
         _ => &[],
     };
-    DESCRIPTION.instructions[usize::from(inst.opcode)].syntax.windows(2).all(|pair| match *pair {
-        [before, Piece::Register { slot, .. }] => {
+    let syntax = DESCRIPTION.syntax.of(inst.opcode);
+    syntax.clone().zip(syntax.skip(1)).all(|pair| match pair {
+        (before, Piece::Register { slot, .. }) => {
             let is_base = matches!(before, Piece::Text(text) if text.ends_with('['));
             inst.regs[usize::from(slot)] != if is_base || stack_slots.contains(&slot) { XZR } else { SP }
         }
@@ -149,13 +150,7 @@ fn is_reachable(inst: &Inst, bytes: u8) -> bool {
                 && (-64..64).contains(&(displacement / size))
         }
         // SVE has a base and no more.
-        _ if !DESCRIPTION.instructions[usize::from(inst.opcode)]
-            .syntax
-            .iter()
-            .any(|piece| matches!(piece, Piece::Address)) =>
-        {
-            true
-        }
+        _ if !DESCRIPTION.syntax.of(inst.opcode).has_address() => true,
         (Anchor::None, PRE_INDEXED | POST_INDEXED) => (-256..256).contains(&displacement),
         (Anchor::None, _) => [1, bytes].contains(&(scale % UNSIGNED_WORD)) && fits(displacement.into(), bytes.into()),
         (Anchor::Got(_), _) => inst.opcode == LDR_I64,

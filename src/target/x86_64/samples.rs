@@ -7,7 +7,7 @@ use crate::machine::Inst;
 
 pub fn make_valid(inst: &mut Inst, round: usize) {
     let info = &DESCRIPTION.instructions[usize::from(inst.opcode)];
-    let Some(Piece::Text(name)) = info.syntax.first() else { return };
+    let Some(Piece::Text(name)) = DESCRIPTION.syntax.of(inst.opcode).next() else { return };
     if let Some(index_bytes) = super::syntax::index_bytes(inst) {
         let data = Reg::physical((XMM0.number() + round % 15) as u32);
         inst.regs[..2].iter_mut().filter(|reg| **reg != Reg::NONE).for_each(|reg| *reg = data);

@@ -84,7 +84,7 @@ fn address(cursor: &mut Cursor<'_>, scope: &Scope<'_>) -> Option<(Address, Optio
 /// The size of the vector of indices that a gather or a scatter has.
 pub fn index_bytes(inst: &Inst) -> Option<u8> {
     let info = &DESCRIPTION.instructions[usize::from(inst.opcode)];
-    let Some(Piece::Text(name)) = info.syntax.first() else { return None };
+    let Some(Piece::Text(name)) = DESCRIPTION.syntax.of(inst.opcode).next() else { return None };
     Some(match name.strip_prefix("vpgather").or(name.strip_prefix("vpscatter"))? {
         "qd " => 2 * info.width,
         "dq " => 16,
@@ -94,7 +94,7 @@ pub fn index_bytes(inst: &Inst) -> Option<u8> {
 
 fn finish(inst: Inst, code: &mut Vec<Inst>) -> Option<()> {
     let info = &DESCRIPTION.instructions[usize::from(inst.opcode)];
-    let has_lanes = info.memory_bytes + u8::from(info.syntax.iter().any(|piece| matches!(piece, Piece::Address))) > 0
+    let has_lanes = (info.memory_bytes > 0 || DESCRIPTION.syntax.of(inst.opcode).has_address())
         && (XMM0..=XMM15).contains(&inst.regs[Inst::INDEX]);
     (index_bytes(&inst) == has_lanes.then(|| 16 << (inst.scale / YMM_INDEX))).then(|| code.push(inst))
 }

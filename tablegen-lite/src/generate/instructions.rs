@@ -1,5 +1,7 @@
 //! One instruction definition as three things: its table row, its assembly syntax and its encoder.
 
+use std::collections::HashMap;
+
 use super::machine::register_set;
 use super::scope::{Kind, Scope, Stage, Term, Ty};
 use super::{flag_set, list};
@@ -50,7 +52,7 @@ fn text_piece(text: &str) -> String {
     format!("Piece::Text({:?})", text.replace("}}", "}"))
 }
 
-fn syntax(model: &Model, instruction: &Instruction) -> Checked<String> {
+fn syntax(model: &Model, instruction: &Instruction) -> Checked<Vec<String>> {
     let template = &instruction.syntax;
     let mut pieces = Vec::new();
     let mut rest = template.text.as_str();
@@ -79,10 +81,11 @@ fn syntax(model: &Model, instruction: &Instruction) -> Checked<String> {
         rest = after;
     }
     pieces.push(text_piece(rest));
-    Ok(list(pieces.into_iter().filter(|piece| piece != "Piece::Text(\"\")")))
+    pieces.retain(|piece| piece != "Piece::Text(\"\")");
+    Ok(pieces)
 }
 
-fn row(model: &Model, instruction: &Instruction) -> Checked<String> {
+fn row(model: &Model, instruction: &Instruction) -> String {
     let fixed = |operands: &[Operand]| -> Vec<usize> {
         operands
             .iter()
@@ -104,26 +107,53 @@ fn row(model: &Model, instruction: &Instruction) -> Checked<String> {
             _ => {}
         }
     }
-    Ok(format!(
+    format!(
         "InstInfo {{ flags: {}, fixed_uses: {}, fixed_defs: {}, classes: {classes:?}, width: {}, memory_bytes: {memory_bytes}, \
-         foldable_slot: {memory_twin:?}, syntax: &{} }}\n",
+         foldable_slot: {memory_twin:?} }}\n",
         flag_set("InstInfo", &instruction.flags),
         register_set(&fixed(&instruction.operands)),
         register_set(&[fixed(&instruction.outputs), instruction.clobbers.clone()].concat()),
         width.unwrap_or(0),
-        syntax(model, instruction)?,
-    ))
+    )
+}
+
+/// The name and the syntax of each pseudo-instruction, in the order of their opcodes.
+fn pseudo_instructions() -> [(&'static str, Vec<String>); 5] {
+    let register = |slot: u8| format!("Piece::Register {{ slot: {slot}, spelling: u8::MAX }}");
+    [
+        ("COPY", vec![text_piece("copy "), register(1), text_piece(", "), register(0)]),
+        ("MARKER", vec![]),
+        ("UNREACHABLE", vec![]),
+        ("ASSEMBLY", vec![text_piece("assembly")]),
+        ("DATA", vec![]),
+    ]
+}
+
+fn syntax_table(syntaxes: &[Vec<String>]) -> String {
+    let (mut distinct, mut places, mut indices, mut starts) = (Vec::new(), HashMap::new(), Vec::new(), vec![0]);
+    for syntax in syntaxes {
+        for piece in syntax {
+            indices.push(*places.entry(piece).or_insert_with(|| {
+                distinct.push(piece);
+                distinct.len() - 1
+            }));
+        }
+        starts.push(indices.len());
+    }
+    format!("SyntaxTable {{ pieces: &{}, indices: &{indices:?}, starts: &{starts:?} }}", list(distinct))
 }
 
 pub fn tables(model: &Model) -> Checked<String> {
     let mut text = String::new();
-    let mut rows =
-        Vec::from(["COPY", "MARKER", "UNREACHABLE", "ASSEMBLY", "DATA"].map(|name| format!("InstInfo::{name}")));
+    let pseudo = pseudo_instructions().map(|(name, syntax)| (format!("InstInfo::{name}"), syntax));
+    let (mut rows, mut syntaxes): (Vec<_>, Vec<_>) = pseudo.into_iter().unzip();
     for (index, instruction) in model.instructions.iter().enumerate() {
         text += &format!("pub const {}: u16 = {FIRST_OPCODE} + {index};\n", instruction.constant());
-        rows.push(row(model, instruction)?);
+        rows.push(row(model, instruction));
+        syntaxes.push(syntax(model, instruction)?);
     }
-    Ok(text + &format!("static INSTRUCTIONS: &[InstInfo] = &{};\n", list(rows)))
+    text += &format!("static INSTRUCTIONS: &[InstInfo] = &{};\n", list(rows));
+    Ok(text + &format!("const SYNTAX: SyntaxTable = {};\n", syntax_table(&syntaxes)))
 }
 
 pub fn encoder(model: &Model) -> Checked<String> {

@@ -87,7 +87,7 @@ pub fn description(model: &Model) -> Checked<String> {
     });
     text += &format!(
         "pub static DESCRIPTION: Description = Description {{\nname: {:?},\nfeatures: &{},\nrequired_features: Features({:#x}),\n\
-         unused_features: &{},\ndata_layout: &{},\ncheap_constants: {:?},\nvector_setup_cost: {},\noutline_prefix: {:?},\ncpus: &{},\nregisters: &{},\nclasses: &{},\nlegality: &{},\ninstructions: INSTRUCTIONS,\nintrinsics: INTRINSICS,\naliases: &{},\njump: {},\n",
+         unused_features: &{},\ndata_layout: &{},\ncheap_constants: {:?},\nvector_setup_cost: {},\noutline_prefix: {:?},\ncpus: &{},\nregisters: &{},\nclasses: &{},\nlegality: &{},\ninstructions: INSTRUCTIONS,\nsyntax: SYNTAX,\nintrinsics: INTRINSICS,\naliases: &{},\njump: {},\n",
         target.text,
         list(
             machine
