@@ -136,7 +136,7 @@ impl Builder<'_> {
     fn next_test(&mut self, plan: &Plan) -> Block {
         let block = self.continuation();
         self.dag[block].has_measured_weights = plan.has_measured_weights;
-        self.dag[block].is_case_test = true;
+        self.dag.case_tests.insert(block);
         block
     }
 

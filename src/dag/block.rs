@@ -35,8 +35,6 @@ pub struct BlockData {
     pub(crate) has_measured_weights: bool,
     /// It calls a function that is marked as seldom run.
     pub(crate) is_cold: bool,
-    /// It is one of the tests that a switch has become. Only the switch or another such test leads here, by one edge.
-    pub(crate) is_case_test: bool,
     /// The symbol that stands for the block's address, if that is taken.
     pub(crate) label: Option<SymbolId>,
     /// If it ends with an `invoke`: what [`Handlers::action`](crate::module::Handlers::action) gave for its landing pad.
@@ -70,7 +68,7 @@ impl BlockData {
             successors: SmallVec::new(),
             has_measured_weights: false,
             is_cold: false,
-            is_case_test: false,
+
             label: None,
             action: None,
             predecessors: SmallVec::new(),

@@ -44,15 +44,20 @@ impl SelectionDAG {
                 self.discard_block(block);
             }
         }
+        let mut retreating = Vec::new();
         for position in 0..self.block_order.len() {
             let block = self.block_order[position];
             for index in 0..self[block].successors.len() {
                 let target = self[block].successors[index].target;
                 self[target].predecessors.push(block);
+                if self[target].position <= position as u32 {
+                    retreating.push((block, target));
+                }
             }
         }
-        self.find_dominators();
-        self.estimate_frequencies();
+        self.find_dominators(&retreating);
+        retreating.retain(|&(from, to)| self.dominates(to, from));
+        self.estimate_frequencies(retreating.into_iter().map(|(_, header)| header).collect());
     }
 
     fn order_blocks(&mut self) {
@@ -66,8 +71,12 @@ impl SelectionDAG {
                 Step::Enter(block) => {
                     self[block].position = 0;
                     work.push(Step::Leave(block));
-                    work.extend(self.targets(block).map(Step::Enter));
-                    if !self[block].is_case_test && self.targets(block).any(|target| self[target].is_case_test) {
+                    let is_test = |block: &Block| self.case_tests.contains(*block);
+                    // A test's cases have been taken with its switch.
+                    work.extend(
+                        self.targets(block).filter(|target| !is_test(&block) || is_test(target)).map(Step::Enter),
+                    );
+                    if !is_test(&block) && self.targets(block).any(|target| is_test(&target)) {
                         work.extend(self.cases_of(block).into_iter().map(Step::Enter));
                     }
                 }
@@ -89,25 +98,22 @@ impl SelectionDAG {
         let (mut tests, mut cases) = (vec![switch], Vec::new());
         while let Some(test) = tests.pop() {
             for target in self.targets(test) {
-                if self[target].is_case_test { &mut tests } else { &mut cases }.push(target);
+                if self.case_tests.contains(target) { &mut tests } else { &mut cases }.push(target);
             }
         }
+        cases.sort_unstable();
+        cases.dedup();
         cases.sort_by_cached_key(|&case| self.last_node(case));
         cases
     }
 
-    fn find_dominators(&mut self) {
+    /// `retreating` are the edges that lead to no later block.
+    fn find_dominators(&mut self, retreating: &[(Block, Block)]) {
         let mut dominators = vec![0; self.block_order.len()];
         self.refine_dominators(&mut dominators, true);
         self.number_dominator_tree(&dominators);
         // Forward edges alone settle it if every other edge leads to a dominator of its source.
-        let is_reducible_at = |&block: &Block| {
-            self[block]
-                .predecessors
-                .iter()
-                .all(|&other| self[other].position < self[block].position || self.dominates(block, other))
-        };
-        if !self.block_order.iter().all(is_reducible_at) {
+        if !retreating.iter().all(|&(from, to)| self.dominates(to, from)) {
             while self.refine_dominators(&mut dominators, false) {}
             self.number_dominator_tree(&dominators);
         }

@@ -17,8 +17,11 @@ const MAX_MEAN_DEPTH: usize = 32;
 const FREQUENCY_RANGE: (f32, f32) = (1e-9, 1e15);
 
 impl SelectionDAG {
-    pub(super) fn estimate_frequencies(&mut self) {
-        let (loops, bodies) = self.find_loops();
+    /// `headers` has the target of each edge that leads back to a dominator.
+    pub(super) fn estimate_frequencies(&mut self, mut headers: Vec<Block>) {
+        headers.sort_unstable_by_key(|&header| std::cmp::Reverse(self[header].position));
+        headers.dedup();
+        let (loops, bodies) = self.find_loops(&headers);
         self.assign_probabilities();
         let mut repeats = vec![1.0; self.block_order.len()];
         for body in loops {
@@ -31,15 +34,14 @@ impl SelectionDAG {
     }
 
     /// Each loop, inner before outer, as a range of the second list: its blocks in reverse postorder.
-    fn find_loops(&mut self) -> (Vec<Range<usize>>, Vec<Block>) {
+    fn find_loops(&mut self, headers: &[Block]) -> (Vec<Range<usize>>, Vec<Block>) {
         let (mut loops, mut bodies) = (Vec::new(), Vec::new());
         let mut last_found_by = Vec::new();
-        for position in (0..self.block_order.len()).rev() {
-            let header = self.block_order[position];
-            let has_latch = self[header].predecessors.iter().any(|&other| self.dominates(header, other));
-            if !has_latch || bodies.len() > MAX_MEAN_DEPTH * self.block_order.len() {
-                continue;
+        for &header in headers {
+            if bodies.len() > MAX_MEAN_DEPTH * self.block_order.len() {
+                break;
             }
+            let position = self[header].position as usize;
             last_found_by.resize(self.block_order.len(), usize::MAX);
             last_found_by[position] = position;
             let start = bodies.len();

@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{EntitySet, PrimaryMap};
 use hashbrown::HashTable;
 
 use super::uses::Use;
@@ -81,6 +81,8 @@ pub struct SelectionDAG {
     pub(super) lists: Vec<u64>,
     pub(super) blocks: PrimaryMap<Block, BlockData>,
     pub(super) block_order: Vec<Block>,
+    /// The tests that switches have become. One edge leads to each, from its switch or from another test.
+    pub(crate) case_tests: EntitySet<Block>,
     /// New nodes go before this one.
     pub(super) cursor: NodeId,
     /// The first node made since the cursor was last moved.
@@ -110,6 +112,7 @@ impl Default for SelectionDAG {
             lists: Vec::new(),
             blocks: PrimaryMap::new(),
             block_order: Vec::new(),
+            case_tests: EntitySet::new(),
             cursor: first,
             first_at_cursor: first,
             next_order: 0,
@@ -141,6 +144,7 @@ impl SelectionDAG {
         self.lists.clear();
         self.blocks.clear();
         self.block_order.clear();
+        self.case_tests.clear();
         self.jump_tables.clear();
         self.slots.clear();
         self.slots.push(SlotData { size: 0, align: 1, is_scratch: false });
@@ -151,6 +155,11 @@ impl SelectionDAG {
         (self.next_order, self.trace) = (0, None);
         let entry = self.add_block();
         self.append_to(entry);
+    }
+
+    /// Gives back the memory of the graph, and keeps only what emitting the function needs.
+    pub(crate) fn free_graph(&mut self) {
+        *self = Self { handlers: std::mem::take(&mut self.handlers), ..Self::default() };
     }
 
     /// How many nodes have been made, dead ones included.

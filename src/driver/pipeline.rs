@@ -18,6 +18,9 @@ use crate::regalloc::{self, Allocator};
 use crate::select::{self, SelectorMemory};
 use crate::target::Target;
 
+/// For a function of more instructions, each phase frees its memory for the next instead of keeping it.
+const HUGE: usize = 1 << 16;
+
 /// [`Pipeline::encode`] or [`Pipeline::print`].
 pub type Finish<T> = fn(&mut Pipeline, Context<'_>, SymbolId, &Notes) -> T;
 
@@ -199,6 +202,16 @@ impl Pipeline {
         subprogram: Option<Subprogram>,
         finish: Finish<T>,
     ) -> Result<SmallVec<[Compiled<T>; 1]>> {
+        self.run_to(Stage::Selected, job, dag)?;
+        let is_huge = self.machine.insts.len() > HUGE;
+        if is_huge {
+            dag.free_graph();
+            self.selector = SelectorMemory::default();
+        }
+        self.run_to(Stage::Allocated, job, dag)?;
+        if is_huge {
+            self.allocator = Allocator::default();
+        }
         self.run_to(Stage::LaidOut, job, dag)?;
         if let Some(rule) = job.options.combine_limit.and_then(|_| self.combiner.take_last_rule()) {
             self.statistics.last_rewrite = Some((rule.to_owned(), String::from_utf8_lossy(job.name()).into_owned()));

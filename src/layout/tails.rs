@@ -43,8 +43,7 @@ fn is_same(a: &Inst, b: &Inst) -> bool {
 
 /// The hash, above the frequency from high to low.
 fn key(function: &MachineFunction, block: &MachineBlock) -> Option<u64> {
-    let leads_to_dispatch = block.successors.iter().any(|edge| function.blocks[edge.block as usize].indirect.is_some());
-    let (_, last) = body(function, block).next().filter(|_| block.indirect.is_none() && !leads_to_dispatch)?;
+    let (_, last) = body(function, block).next()?;
     let [result, source, ..] = last.regs;
     let parts =
         [last.opcode.into(), result.0, source.0, last.imm as u32, last.displacement as u32, last.anchor.number()];
@@ -63,7 +62,14 @@ impl TailMerger {
     ) -> bool {
         self.keys.clear();
         self.matches.clear();
-        let used = (0..).zip(&function.blocks).filter(|(number, _)| is_used(*number));
+        let is_dispatch = |block: &MachineBlock| block.indirect.is_some();
+        let has_dispatch = function.blocks.iter().any(is_dispatch);
+        let is_near_dispatch = |block: &MachineBlock| {
+            is_dispatch(block) || block.successors.iter().any(|edge| is_dispatch(&function.blocks[edge.block as usize]))
+        };
+        let used = (0..)
+            .zip(&function.blocks)
+            .filter(|(number, block)| is_used(*number) && !(has_dispatch && is_near_dispatch(block)));
         self.keys.extend(used.filter_map(|(number, block)| Some((key(function, block)?, number))));
         self.keys.sort_unstable();
         for group in self.keys.chunk_by(|a, b| a.0 >> 32 == b.0 >> 32).filter(|group| group.len() > 1) {

@@ -85,6 +85,9 @@ impl Forwarder {
     fn enter(&mut self, dag: &SelectionDAG, block: Block) {
         self.unread.clear();
         self.known.facts.clear();
+        if self.at_exits.is_empty() {
+            return;
+        }
         let at_exit = |&other: &Block| match self.exits.get(dag[other].position as usize) {
             Some(range) => &self.at_exits[range.clone()],
             None => &[][..],
