@@ -30,6 +30,21 @@ const IS_WORD: [bool; 256] = {
     table
 };
 
+/// A word of at most three bytes, as a number.
+#[derive(Clone, Copy)]
+pub struct ShortWord {
+    bits: u32,
+    length: u32,
+}
+
+impl ShortWord {
+    pub const fn new(word: &[u8]) -> Self {
+        let mut bytes = [0; 4];
+        bytes.split_at_mut(word.len()).0.copy_from_slice(word);
+        Self { bits: u32::from_le_bytes(bytes), length: word.len() as u32 }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Lexer<'a> {
     text: &'a [u8],
@@ -156,6 +171,18 @@ impl<'a> Lexer<'a> {
         let found = self.at_word(word);
         if found {
             self.advance(word.len());
+        }
+        found
+    }
+
+    /// Misses a word in the last three bytes of the text.
+    #[inline(always)]
+    pub fn eat_short_word(&mut self, ShortWord { bits, length }: ShortWord) -> bool {
+        let next =
+            self.text.get(self.offset..).and_then(<[u8]>::first_chunk).map_or(0, |&bytes| u32::from_le_bytes(bytes));
+        let found = (next ^ bits) << (32 - 8 * length) == 0 && !IS_WORD[usize::from((next >> (8 * length)) as u8)];
+        if found {
+            self.advance(length as usize);
         }
         found
     }

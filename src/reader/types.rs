@@ -5,9 +5,19 @@
 
 use hashbrown::HashMap;
 
-use super::lexer::{Lexer, Name};
+use super::lexer::{Lexer, Name, ShortWord};
 use crate::dag::ValueType;
 use crate::error::{Error, Result};
+
+/// Nearly every type in a function is one of these. Finding it by its second byte takes no branch to mispredict.
+const COMMON_TYPES: [(ShortWord, ValueType); 16] = {
+    let mut table = [(ShortWord::new(b"ptr"), ValueType::POINTER); 16];
+    table[b'1' as usize % 16] = (ShortWord::new(b"i1"), ValueType::I1);
+    table[b'8' as usize % 16] = (ShortWord::new(b"i8"), ValueType::I8);
+    table[b'3' as usize % 16] = (ShortWord::new(b"i32"), ValueType::I32);
+    table[b'6' as usize % 16] = (ShortWord::new(b"i64"), ValueType::I64);
+    table
+};
 
 pub const MAX_NESTING: u32 = 256;
 /// The most scalars that an aggregate may have if it is used as a value. In memory there is no limit.
@@ -225,16 +235,11 @@ impl<'m, 'a> Types<'m, 'a> {
 
     #[inline(always)]
     pub fn parse(&mut self, lexer: &mut Lexer<'a>) -> Result<Type> {
-        // Nearly every type in a function is one of these.
-        let ty = match lexer.peek_word() {
-            b"ptr" | b"i64" => ValueType::I64,
-            b"i32" => ValueType::I32,
-            b"i8" => ValueType::I8,
-            b"i1" => ValueType::I1,
-            _ => return self.parse_nested(lexer, 0),
-        };
         let start = *lexer;
-        lexer.advance(if ty.bits() < 16 { 2 } else { 3 });
+        let (word, ty) = COMMON_TYPES[usize::from(lexer.peek_second()) % COMMON_TYPES.len()];
+        if !lexer.eat_short_word(word) {
+            return self.parse_nested(lexer, 0);
+        }
         if lexer.peek() == b'*' || lexer.peek() == b'a' && lexer.at_word("addrspace") {
             *lexer = start;
             return self.parse_nested(lexer, 0);
