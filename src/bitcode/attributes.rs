@@ -6,6 +6,7 @@ use super::stream::{Abbreviations, Record, Stream};
 use super::text::Text;
 use super::types::Types;
 use crate::error::{Error, Result};
+use crate::reader::is_parameter_promise;
 
 pub const LISTS_BLOCK: u64 = 9;
 pub const GROUPS_BLOCK: u64 = 10;
@@ -84,7 +85,7 @@ impl Attributes {
     }
 
     pub fn read_groups(&mut self, mut block: Stream<'_>, shared: &Abbreviations, types: &Types) -> Result<()> {
-        let (mut record, names) = (Record::default(), Vec::from_iter(NAMES.split(' ')));
+        let (mut record, names, mut dropped) = (Record::default(), Vec::from_iter(NAMES.split(' ')), Text::default());
         while block.next_record(&mut record, shared)? {
             let (number, place, mut text) = (record.get(0), record.get(1), Text::default());
             let mut fields = record.from(2).iter().copied();
@@ -105,7 +106,8 @@ impl Attributes {
                         let name = names.get((key as usize).wrapping_sub(1));
                         let name = name
                             .ok_or_else(|| Error::unsupported(format_args!("the attribute with the number {key}")))?;
-                        write_keyword(name, kind, &mut fields, types, &mut text)
+                        let is_kept = place == FUNCTION || !is_parameter_promise(name.as_bytes());
+                        write_keyword(name, kind, &mut fields, types, if is_kept { &mut text } else { &mut dropped })
                     }
                 };
                 written.ok_or_else(|| block.damage("an attribute makes no sense"))?;

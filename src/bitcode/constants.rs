@@ -121,6 +121,7 @@ impl<'m> Values<'m> {
                 self.all.push(Value { ty, form: Form::Composite, start, end: self.fields.len() });
             }
         }
+        self.words.pad();
         Ok(())
     }
 
@@ -145,7 +146,7 @@ impl<'m> Values<'m> {
         let (owner, value) = self.find(number).ok_or_else(|| malformed("a value is missing"))?;
         match value.form {
             Form::Local => _ = text.local(value.start),
-            Form::Written => _ = text.put(&owner.words.bytes[value.start..value.end]),
+            Form::Written => _ = text.put_padded((&owner.words.bytes[value.start..], value.end - value.start)),
             Form::Composite => {
                 self.write_composite(&owner.fields[value.start..value.end], value.ty, types, text, depth + 1)?
             }

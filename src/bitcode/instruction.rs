@@ -16,7 +16,6 @@ const CALL: u64 = 34;
 const INVOKE: u64 = 13;
 const BRANCHING_CALL: u64 = 57;
 
-const FAST_MATH: [&str; 8] = ["fast ", "nnan ", "ninf ", "nsz ", "arcp ", "contract ", "afn ", "reassoc "];
 const ORDERINGS: [&str; 7] = ["", " unordered", " monotonic", " acquire", " release", " acq_rel", " seq_cst"];
 const UPDATES: [&str; 21] = [
     "xchg ",
@@ -115,7 +114,7 @@ impl Writer<'_, '_> {
 
     #[inline]
     fn typed(&mut self, Operand(number, ty): Operand) -> Result<()> {
-        self.decoder.text.put(self.types.text(ty)).put(" ");
+        self.decoder.text.put_padded(self.types.padded(ty)).put(" ");
         self.value(number)
     }
 
@@ -223,10 +222,8 @@ impl Writer<'_, '_> {
                 let (is_float, text) = (self.is_float(a.1), &mut self.decoder.text);
                 match opcode {
                     _ if code == 28 => write_comparison(text, opcode),
-                    _ if is_float => text
-                        .word(&["fadd ", "fsub ", "fmul ", "", "fdiv ", "", "frem "], opcode)
-                        .flags(&FAST_MATH, flags),
-                    0..=2 | 7 => text.word(&BINARY, opcode).flags(&["nuw ", "nsw "], flags),
+                    _ if is_float => text.word(&["fadd ", "fsub ", "fmul ", "", "fdiv ", "", "frem "], opcode),
+                    0..=2 | 7 => text.word(&BINARY, opcode),
                     _ => text.word(&BINARY, opcode).flags(&[if opcode == 11 { "disjoint " } else { "exact " }], flags),
                 };
                 self.typed(a)?;
@@ -237,12 +234,12 @@ impl Writer<'_, '_> {
                 let (value, ty, opcode, flags) = (self.operand(), self.field(), self.field(), self.field());
                 self.decoder.text.word(&CASTS, opcode).put_if(matches!(opcode, 1 | 5) && flags & 1 == 1, "nneg ");
                 self.typed(value)?;
-                self.put(" to ").put(types.text(ty));
+                self.put(" to ").put_padded(types.padded(ty));
                 Ok(ty)
             }
             43 => {
                 let (_, pointee, base) = (self.field(), self.field(), self.operand());
-                self.put("getelementptr ").put(types.text(pointee)).put(",");
+                self.put("getelementptr ").put_padded(types.padded(pointee)).put(",");
                 let mut ty = self.typed(base).map(|()| base.1)?;
                 while !self.fields.is_empty() {
                     let index = self.operand();
@@ -261,7 +258,7 @@ impl Writer<'_, '_> {
                     (self.operand(), self.field(), self.field(), self.field() != 0);
                 self.put(if code == 41 { "load atomic " } else { "load " })
                     .put_if(is_volatile, "volatile ")
-                    .put(types.text(ty))
+                    .put_padded(types.padded(ty))
                     .put(",");
                 self.typed(address)?;
                 self.end_access(code == 41, alignment);
@@ -269,7 +266,7 @@ impl Writer<'_, '_> {
             }
             16 => {
                 let (ty, here) = (self.field(), self.decoder.values.count());
-                self.put("phi ").put(types.text(ty));
+                self.put("phi ").put_padded(types.padded(ty));
                 for (index, &[distance, block]) in self.fields.as_chunks().0.iter().enumerate() {
                     self.put(if index == 0 { " [" } else { ",[" });
                     self.value(here.wrapping_sub(signed(distance) as usize))?;
@@ -292,7 +289,7 @@ impl Writer<'_, '_> {
         match code {
             19 => {
                 let [ty, count_type, count, packed, space] = [(); 5].map(|()| self.field());
-                self.put("alloca ").flags(&["inalloca ", "", "swifterror "], packed >> 5).put(types.text(ty));
+                self.put("alloca ").flags(&["inalloca ", "", "swifterror "], packed >> 5).put_padded(types.padded(ty));
                 // LLVM prints no count of one, and reading one would make a constant of its own.
                 let start = self.decoder.text.bytes.len();
                 self.put(",");
@@ -309,12 +306,12 @@ impl Writer<'_, '_> {
                 let (list, ty) = (self.operand_of(list_type), self.field());
                 self.put("va_arg ");
                 self.typed(list)?;
-                self.put(",").put(types.text(ty));
+                self.put(",").put_padded(types.padded(ty));
                 Ok(ty)
             }
             47 => {
                 let (ty, is_cleanup) = (self.field(), self.field() != 0);
-                self.put("landingpad ").put(types.text(ty)).put_if(is_cleanup, " cleanup");
+                self.put("landingpad ").put_padded(types.padded(ty)).put_if(is_cleanup, " cleanup");
                 self.field();
                 while !self.fields.is_empty() {
                     let (is_filter, clause) = (self.field() != 0, self.operand());
@@ -385,10 +382,13 @@ impl Writer<'_, '_> {
     fn call(&mut self, code: u64) -> Result<()> {
         let (types, module) = (self.types, self.decoder.module);
         let (attributes, marks) = (module.attributes.list(self.field()), self.field());
-        let (has, mut flags, mut targets) = (|bit: u32| marks >> bit & 1 == 1, 0, [&[][..]; 2]);
+        let (has, mut targets) = (|bit: u32| marks >> bit & 1 == 1, [&[][..]; 2]);
         let (name, convention) = match code {
             CALL => {
-                flags = if has(17) { self.field() } else { 0 };
+                // Its fast-math flags.
+                if has(17) {
+                    self.field();
+                }
                 (
                     if has(14) {
                         "musttail call "
@@ -414,11 +414,9 @@ impl Writer<'_, '_> {
             return Err(malformed("a call's type is not that of a function"));
         };
         let (callee, own_name) = (self.operand(), (*types.shape(*result) != Shape::Void).then(|| self.name_result()));
-        write_convention(self.put(name).flags(&FAST_MATH, flags), convention & 0x3ff)
-            .put(attributes.result())
-            .put(types.text(*result));
+        write_convention(self.put(name), convention & 0x3ff).put(attributes.result()).put_padded(types.padded(*result));
         if *is_variadic {
-            parameters.iter().fold(self.put(" ("), |text, &ty| text.put(types.text(ty)).put(",")).put("...)");
+            parameters.iter().fold(self.put(" ("), |text, &ty| text.put_padded(types.padded(ty)).put(",")).put("...)");
         }
         self.put(" ");
         self.value(callee.0)?;
@@ -432,7 +430,7 @@ impl Writer<'_, '_> {
             self.decoder
                 .text
                 .put_if(index > 0, ",")
-                .put(types.text(argument.1))
+                .put_padded(types.padded(argument.1))
                 .put(" ")
                 .put(attributes.parameter(index));
             match (types.shape(argument.1), self.decoder.metadata.string(argument.0 as u64)) {

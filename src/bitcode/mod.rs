@@ -1,7 +1,7 @@
 //! Decodes the bitcode of LLVM 15 to 22 into terse text IR, so that one reader gives both their meaning.
 //!
 //! Definitions come in the order in which LLVM prints them, and so a module compiles to the same bytes
-//! from either form. Values and types are numbered, and of metadata only what the reader uses is kept.
+//! from either form. Values and types are numbered, and of metadata, flags and attributes only what the reader uses is kept.
 //! Little is checked here: whatever is written, the reader checks.
 
 mod attributes;

@@ -4,6 +4,8 @@ use std::io::Write;
 
 use crate::error::{Result, bail};
 
+pub const PADDING: usize = 16;
+
 pub struct Text {
     pub bytes: Vec<u8>,
     /// A constant is written out wherever it is used, so a small file could stand for any amount of text.
@@ -45,6 +47,23 @@ impl Text {
             _ => self.bytes.extend_from_slice(text.as_ref()),
         }
         self
+    }
+
+    /// The first `length` of `bytes`. Copying a fixed number, where there are enough, leaves no branch to mispredict.
+    #[inline(always)]
+    pub fn put_padded(&mut self, (bytes, length): (&[u8], usize)) -> &mut Self {
+        let end = self.bytes.len() + length;
+        match bytes.first_chunk::<PADDING>().filter(|_| length <= PADDING) {
+            Some(chunk) => self.bytes.extend_from_slice(chunk),
+            None => self.bytes.extend_from_slice(&bytes[..length]),
+        }
+        self.bytes.truncate(end);
+        self
+    }
+
+    /// Adds what [`put_padded`](Self::put_padded) needs after the last word.
+    pub fn pad(&mut self) -> &mut Self {
+        self.put([b' '; PADDING])
     }
 
     /// `%` and the number.

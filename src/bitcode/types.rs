@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 
 use super::stream::{Abbreviations, Record, Stream};
-use super::text::Text;
+use super::text::{PADDING, Text};
 use crate::error::{Error, Result};
 
 pub const BLOCK: u64 = 17;
@@ -52,7 +52,14 @@ impl Types {
 
     #[inline]
     pub fn text(&self, ty: u64) -> &[u8] {
-        self.all.get(ty as usize).map_or(b"unknown", |entry| &entry.1)
+        let (bytes, length) = self.padded(ty);
+        &bytes[..length]
+    }
+
+    /// The text with its padding, and its length without.
+    #[inline]
+    pub fn padded(&self, ty: u64) -> (&[u8], usize) {
+        self.all.get(ty as usize).map_or((b"unknown", 7), |(_, bytes)| (bytes, bytes.len() - PADDING))
     }
 
     /// The table has the type of every value, even where no record spells it.
@@ -99,6 +106,7 @@ impl Types {
             if record.code != 20 && (record.code != 18 || record.get(0) == 0) {
                 self.by_shape.entry(shape.clone()).or_insert(self.all.len() as u64);
             }
+            text.pad();
             self.all.push((shape, text.into_word()));
         }
         self.boolean = self.find(&Shape::Integer(1));

@@ -173,15 +173,12 @@ impl<'a> FunctionAttributes<'a> {
     }
 }
 
-/// Reads the attributes that stand before a result's type, or after a parameter's. The type is left as a pointer.
+/// Whether an attribute of a parameter or a result only promises something that no phase makes use of.
 #[inline]
-pub fn parameter_attributes<'a>(lexer: &mut Lexer<'a>, types: &mut Types<'_, 'a>) -> Result<Parameter> {
-    let mut parameter = Parameter::new(ValueType::POINTER);
-    let mut align = None;
-    while lexer.peek().is_ascii_lowercase() || lexer.peek() == b'"' {
-        let (start, word) = (lexer.offset, lexer.peek_word());
-        match word {
-            b"noundef"
+pub fn is_parameter_promise(word: &[u8]) -> bool {
+    matches!(
+        word,
+        b"noundef"
             | b"nonnull"
             | b"readonly"
             | b"captures"
@@ -203,9 +200,19 @@ pub fn parameter_attributes<'a>(lexer: &mut Lexer<'a>, types: &mut Types<'_, 'a>
             | b"nofpclass"
             | b"elementtype"
             | b"noext"
-            | b"byval"
-            | b"align"
-            | b"alignstack" => {}
+    )
+}
+
+/// Reads the attributes that stand before a result's type, or after a parameter's. The type is left as a pointer.
+#[inline]
+pub fn parameter_attributes<'a>(lexer: &mut Lexer<'a>, types: &mut Types<'_, 'a>) -> Result<Parameter> {
+    let mut parameter = Parameter::new(ValueType::POINTER);
+    let mut align = None;
+    while lexer.peek().is_ascii_lowercase() || lexer.peek() == b'"' {
+        let (start, word) = (lexer.offset, lexer.peek_word());
+        match word {
+            _ if is_parameter_promise(word) => {}
+            b"byval" | b"align" | b"alignstack" => {}
             b"zeroext" => parameter.extension = Some(Extension::Zero),
             b"signext" => parameter.extension = Some(Extension::Sign),
             b"noalias" => parameter.is_unaliased = true,

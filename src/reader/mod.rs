@@ -15,6 +15,7 @@ mod module;
 mod signature;
 mod types;
 
+pub use attributes::is_parameter_promise;
 pub use body::BodyReader;
 pub use module::{Function, ModuleText};
 

@@ -104,3 +104,24 @@ fn a_context_moves_between_threads_and_forgets_its_last_module() {
     other.define(own, product).unwrap();
     assert_eq!(std::thread::spawn(move || object(&mut context)).join().unwrap(), first);
 }
+
+#[test]
+fn the_cases_of_a_switch_come_in_the_order_in_which_they_were_built() {
+    let mut context = context(true);
+    let mut module = context.module();
+    let symbol = module.declare_function("f", Linkage::Export, &binary()).unwrap();
+    let value_of = |case: i64| case * 7 % 20 * 1000;
+    let switch = |f: &mut FunctionBuilder<'_>| {
+        let (cases, default): (Vec<_>, _) = ((0..20).map(|case| (value_of(case), f.block())).collect(), f.block());
+        f.switch(f.argument(0)?, &cases, default)?;
+        let mut blocks = cases.iter().map(|case| case.1).chain([default]).zip(0i64..);
+        blocks.try_for_each(|(block, number)| f.switch_to(block).and_then(|()| f.ret(number)))
+    };
+    let function = module.build(symbol, switch).unwrap();
+    let dag = function.dag();
+    let returns = dag.blocks().iter().filter_map(|&block| dag.matching(dag.last_node(block).value(), Opcode::Ret));
+    assert!(returns.map(|operands| dag.signed_constant(operands[1]).unwrap()).eq(0..=20));
+    function.finish().unwrap();
+    let code = load(module);
+    assert!((0..20).all(|case| call(&code, value_of(case), 0) == case) && call(&code, 1, 0) == 20);
+}

@@ -1,4 +1,4 @@
-//! Branches, frames and constants that are too large for one instruction.
+//! Branches, frames and constants that are too large for one instruction, and functions too large to keep their memory.
 
 use crate::tools::Outcome;
 use crate::{CONFIGURATIONS, Scratch, Suite};
@@ -84,7 +84,35 @@ fn frames_and_constants(scratch: &Scratch) -> Outcome {
     Ok(())
 }
 
+/// Each case of a sparse switch counts itself and picks the next. The count is checked while the thread unwinds.
+fn switch_and_handler(scratch: &Scratch) -> Outcome {
+    for count in [30, 20_000] {
+        let value = |case: usize| case * 7919 % (count + 1) * 1000;
+        let each = |line: &dyn Fn(usize) -> String| (0..count).map(line).collect::<String>();
+        let text = format!(
+            "declare void @pthread_exit(ptr)\ndeclare void @_exit(i32)\ndeclare i32 @__gcc_personality_v0(...)\n\
+             define i32 @main() personality ptr @__gcc_personality_v0 {{\nentry:\nbr label %loop\n\
+             loop:\n%key = phi i64 [0, %entry]{}\n%sum = phi i64 [0, %entry]{}\nswitch i64 %key, label %done [{}]\n{}\
+             done:\ninvoke void @pthread_exit(ptr null) to label %missed unwind label %pad\nmissed:\nret i32 2\n\
+             pad:\nlandingpad {{ptr, i32}} cleanup\n%wrong = icmp ne i64 %sum, {}\n%code = zext i1 %wrong to i32\n\
+             call i32 @puts(ptr @said)\ncall i32 @fflush(ptr null)\ncall void @_exit(i32 %code)\nunreachable\n}}\n\
+             declare i32 @puts(ptr)\ndeclare i32 @fflush(ptr)\n@said = private constant [7 x i8] c\"caught\\00\"",
+            each(&|case| format!(", [{}, %c{case}]", value(case + 1))),
+            each(&|case| format!(", [%s{case}, %c{case}]")),
+            each(&|case| format!("i64 {}, label %c{case}\n", value(case))),
+            each(&|case| format!("c{case}:\n%s{case} = add i64 %sum, {case}\nbr label %loop\n")),
+            (0..count).sum::<usize>(),
+        );
+        let input = scratch.file("switch.ll", text);
+        for options in &CONFIGURATIONS[..3] {
+            assert_eq!(scratch.execute(&input, options, &[])?, "caught\n");
+        }
+    }
+    Ok(())
+}
+
 pub fn add(suite: &mut Suite) {
+    suite.add_everywhere("large/switch_and_handler", &["gcc"], switch_and_handler);
     suite.add_everywhere("large/branches", &["gcc"], branches);
     suite.add_everywhere("large/frames_and_constants", &["gcc"], frames_and_constants);
 }

@@ -105,6 +105,7 @@ impl Job {
             .stderr(Stdio::inherit());
         let front_end = command.output().map_err(|cause| cannot_run(&command, cause))?;
         if front_end.status.success() {
+            crate::heap::prepare_for(front_end.stdout.len());
             let compiled = seldag::compile(&name, &front_end.stdout, &options).map_err(|error| error.to_string())?;
             files::write(&output, &compiled.bytes)?;
         }

@@ -27,7 +27,7 @@ define i32 @main() {
 ;| table:
 ;|   leal 1(%rdi), %eax
 ;|   cmpl $1001, %eax
-;|   jae .Lblock0_5
+;|   jae .Lblock0_3
 ;|   incl %edi
 ;|   cmpl $4, %edi
 ;|   ja .Lblock0_7
@@ -35,14 +35,14 @@ define i32 @main() {
 ;|   movslq (%rcx,%rdi,4), %rax
 ;|   addq %rcx, %rax
 ;|   jmpq *%rax
-;|   movl $10, %eax
-;|   retq
-;|   movl $30, %eax
-;|   retq
-;| .Lblock0_5:
+;| .Lblock0_3:
 ;|   cmpl $1000, %edi
 ;|   jne .Lblock0_7
 ;|   movl $20, %eax
+;|   retq
+;|   movl $10, %eax
+;|   retq
+;|   movl $30, %eax
 ;|   retq
 ;| .Lblock0_7:
 ;|   xorl %eax, %eax
