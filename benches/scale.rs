@@ -12,7 +12,8 @@ use std::path::Path;
 use tools::{Outcome, PLATFORMS, SELDAG, command, measure};
 
 const SIZES: [usize; 2] = [20_000, 200_000];
-const ROUNDS: usize = 3;
+/// In a virtual machine, about every other round also waits for the host to supply its memory.
+const ROUNDS: usize = 7;
 
 /// Seconds and megabytes.
 fn cost(input: &Path, triple: &str) -> Outcome<[f64; 2]> {
