@@ -68,7 +68,6 @@ impl BlockData {
             successors: SmallVec::new(),
             has_measured_weights: false,
             is_cold: false,
-
             label: None,
             action: None,
             predecessors: SmallVec::new(),
